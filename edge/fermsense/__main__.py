@@ -1,0 +1,3 @@
+from fermsense.cli import main
+
+main()

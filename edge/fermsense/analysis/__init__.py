@@ -1,0 +1,1 @@
+"""Pure NumPy, no I/O: the functions that both the daemon and training run."""

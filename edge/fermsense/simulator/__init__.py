@@ -1,0 +1,1 @@
+"""Simulated processes, and instruments that speak the real protocols on pseudo-terminals."""

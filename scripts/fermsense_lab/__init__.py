@@ -1,0 +1,1 @@
+"""The offline toolkit: trains, evaluates and rolls out the models that the daemon scores with."""
