@@ -1,0 +1,154 @@
+"""Trained machines as plain arrays. Each maps rows of inputs, (n, d), to rows of decisions, (n, k).
+
+For a number k is 1. For classes there is a column per pair, (0, 1), (0, 2), ... (1, 2), ..., which is
+positive for the pair's first class.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+from fermsense.analysis.arrays import Floats
+
+Kernel: TypeAlias = Literal["linear", "poly", "rbf", "sigmoid"]
+Scorer: TypeAlias = Callable[[Floats], Floats]
+
+MAX_DEGREE = 10
+# Long tables are scored in slices whose kernel matrix has at most this many cells.
+_CELLS_AT_ONCE = 1 << 17
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    """Between each row of `a` and each row of `b`."""
+    middle = b.mean(axis=0)
+    a, b = a - middle, b - middle
+    squared: Floats = a @ (-2 * b.T)
+    squared += np.einsum("ij,ij->i", a, a)[:, None]
+    squared += np.einsum("ij,ij->i", b, b)
+    np.maximum(squared, 0, out=squared)
+    return squared
+
+
+def kernel_matrix(
+    kernel: Kernel, a: Floats, b: Floats, gamma: float = 1.0, degree: int = 3, coef0: float = 0.0
+) -> Floats:
+    """The kernels as scikit-learn defines them. An RBF of width sigma has gamma = 1 / (2 sigma²)."""
+    if kernel == "rbf":
+        return np.exp(-gamma * squared_distances(a, b))
+    products: Floats = a @ b.T
+    if kernel == "linear":
+        return products
+    products = gamma * products + coef0
+    return products**degree if kernel == "poly" else np.tanh(products)
+
+
+def require_shape(name: str, array: Floats, shape: tuple[int, ...]) -> None:
+    """Refuse an array of a model that is empty, misshapen or not finite."""
+    if array.shape != shape or not array.size:
+        raise ValueError(f"{name} has the shape {array.shape}, where {shape} and some values are needed")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds a value that is not a finite number")
+
+
+class Standardised(Struct, kw_only=True, dict=True, tag_field="machine"):
+    """Works on `(x - centre) / scale`, so `scale` also gives each input a kernel width of its own."""
+
+    centre: Floats
+    scale: Floats
+
+    def __post_init__(self) -> None:
+        require_shape("centre", self.centre, (self.centre.size,))
+        require_shape("scale", self.scale, self.centre.shape)
+        if not self.scale.all():
+            raise ValueError("scale holds a zero")
+
+    def standardise(self, x: Floats) -> Floats:
+        return (x - self.centre) / self.scale
+
+
+class LinearMachine(Standardised, kw_only=True, tag="linear"):
+    """`weights` is (d, k) and `bias` is (k,)."""
+
+    weights: Floats
+    bias: Floats
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_shape("bias", self.bias, (self.bias.size,))
+        require_shape("weights", self.weights, (self.centre.size, self.bias.size))
+
+    def decide(self, x: Floats) -> Floats:
+        return self.standardise(x) @ self.weights + self.bias
+
+
+class KernelMachine(Standardised, kw_only=True, tag="kernel"):
+    """An SVM or LSSVM. `vectors` is (m, d) and already standardised, `weights` (m, k), `bias` (k,)."""
+
+    kernel: Kernel
+    vectors: Floats
+    weights: Floats
+    bias: Floats
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_shape("bias", self.bias, (self.bias.size,))
+        require_shape("vectors", self.vectors, (len(self.vectors), self.centre.size))
+        require_shape("weights", self.weights, (len(self.vectors), self.bias.size))
+        if not (self.gamma > 0 and 0 <= self.degree <= MAX_DEGREE):
+            raise ValueError(f"gamma must be positive, and degree from 0 to {MAX_DEGREE}")
+
+    def decide(self, x: Floats) -> Floats:
+        step = _CELLS_AT_ONCE // len(self.vectors) + 1
+        decisions = np.empty((len(x), self.bias.size))
+        for start in range(0, len(x), step):
+            rows = self.standardise(x[start : start + step])
+            kernel = kernel_matrix(self.kernel, rows, self.vectors, self.gamma, self.degree, self.coef0)
+            decisions[start : start + step] = kernel @ self.weights + self.bias
+        return decisions
+
+
+class Network(Standardised, kw_only=True, tag="network"):
+    """A graph in the TensorFlow Lite file that carries the model."""
+
+    # Which of the file's graphs; "" for the main one.
+    signature: str = ""
+    # What the graph gives: our own decisions, or a score per class that is turned into them.
+    gives: Literal["decisions", "logits", "probabilities"] = "decisions"
+
+    if TYPE_CHECKING:
+
+        def run(self, rows: Floats) -> Floats: ...
+
+    def attach(self, run: Scorer) -> None:
+        """Say how the graph is run; `analysis` knows no interpreter."""
+        vars(self)["run"] = run
+
+    def decide(self, x: Floats) -> Floats:
+        outputs = self.run(self.standardise(x))
+        if self.gives == "decisions":
+            return outputs
+        logits = np.log(np.maximum(outputs, 1e-6)) if self.gives == "probabilities" else outputs
+        first, second = np.triu_indices(logits.shape[1], 1)
+        return logits[:, first] - logits[:, second]
+
+
+class Average(Struct, kw_only=True, tag_field="machine", tag="average"):
+    """The weighted sum of machines on the same inputs. Weights are used as given."""
+
+    members: "tuple[Machine, ...]"
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        require_shape("weights", self.weights, (len(self.members),))
+
+    def decide(self, x: Floats) -> Floats:
+        decisions: Floats = np.stack([member.decide(x) for member in self.members], axis=-1) @ self.weights
+        return decisions
+
+
+Machine: TypeAlias = KernelMachine | LinearMachine | Network | Average

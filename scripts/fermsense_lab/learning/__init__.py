@@ -1,0 +1,1 @@
+"""What training shares between stations: LSSVM, export to plain arrays, calibration and scores."""
