@@ -1,4 +1,4 @@
-"""Named arrays as the bytes of an `.npz`. Unlike `numpy.load`, reading believes no size that a file states."""
+"""Named arrays as an `.npz`. Unlike `numpy.load`, reading believes no size that a file states."""
 
 import io
 import math
