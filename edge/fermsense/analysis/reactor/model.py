@@ -1,0 +1,51 @@
+"""A reactor's model: the full estimate, and the simpler ones that stand in for it."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from fermsense.analysis.arrays import Floats
+from fermsense.analysis.data import ReactorRun
+from fermsense.analysis.model import Model
+from fermsense.analysis.reactor.estimator import Estimator
+from fermsense.analysis.reactor.experts import Expert, Part
+from fermsense.analysis.reactor.features import Recipe
+from fermsense.errors import InputError
+from fermsense.result import Result
+
+
+class ReactorModel(Model, kw_only=True):
+    """`experts` stand in order of preference. The first answers `ok`, any other `fallback`."""
+
+    station: ClassVar[str] = "reactor"
+
+    recipe: Recipe
+    # Each feature's range in training.
+    low: Floats
+    high: Floats
+    parts: tuple[Part, ...]
+    experts: tuple[Expert, ...]
+    # The age of the oldest lab sample in training; past it, intervals widen. Zero for a continuous run.
+    longest_h: float
+    # How long a lab value goes on correcting.
+    memory_h: float
+    # Zero for a target that was never negative in training.
+    least: float = -np.inf
+
+    def raw_outputs(self, inputs: Floats) -> Floats:
+        """Each expert's uncorrected estimate, for rows of features that end with the age."""
+        parts = np.column_stack([part.estimate(inputs) for part in self.parts])
+        return np.column_stack([expert.estimate(parts) for expert in self.experts])
+
+    def predict(self, run: ReactorRun, unchecked: bool = False) -> list[Result]:
+        """A result per row. Lab values count only where the run says when they became known."""
+        if absent := [name for name in self.recipe.inputs if name not in run.inputs]:
+            raise InputError(
+                f"batch {run.name}: the model needs the numeric column {', '.join(absent)}; "
+                f"if the table names it otherwise, add --column {absent[0]}=THEIRS"
+            )
+        estimator = Estimator(self)
+        if run.lab.available_h is not None:
+            for sample in zip(run.lab.time_h, run.lab.value, run.lab.available_h, strict=True):
+                estimator.add_lab(*map(float, sample))
+        return estimator.extend(run.time_h, run.inputs, unchecked)
