@@ -1,0 +1,1 @@
+"""Training, judging and explaining pit models, and advice on the next charge."""
