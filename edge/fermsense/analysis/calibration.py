@@ -21,10 +21,11 @@ def pair_signs(pairs: int) -> Floats:
 def class_scores(decisions: Floats) -> Floats:
     """Each class's votes, plus less than half a vote for its margins, as in scikit-learn."""
     signs = pair_signs(decisions.shape[-1])
-    first_wins = decisions >= 0
+    first_wins = (decisions >= 0).astype(np.float64)
     margins = decisions @ signs
-    votes: Floats = first_wins @ np.maximum(signs, 0) + ~first_wins @ np.maximum(-signs, 0)
-    return votes + margins / (3 * (np.abs(margins) + 1))
+    votes = first_wins @ np.maximum(signs, 0) + (1 - first_wins) @ np.maximum(-signs, 0)
+    scores: Floats = votes + margins / (3 * (np.abs(margins) + 1))
+    return scores
 
 
 def winners(decisions: Floats) -> Ints:

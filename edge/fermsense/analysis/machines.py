@@ -4,8 +4,10 @@ For a number k is 1. For classes there is a column per pair, (0, 1), (0, 2), ...
 positive for the pair's first class.
 """
 
+import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 from msgspec import Struct
@@ -18,6 +20,9 @@ Scorer: TypeAlias = Callable[[Floats], Floats]
 MAX_DEGREE = 10
 # Long tables are scored in slices whose kernel matrix has at most this many cells.
 _CELLS_AT_ONCE = 1 << 17
+# Up to this exponent the factors of an RBF kernel neither overflow nor lose digits that matter.
+_SAFE_EXPONENT = 100.0
+_CACHE_LINE = 64
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
@@ -52,7 +57,7 @@ def require_shape(name: str, array: Floats, shape: tuple[int, ...]) -> None:
         raise ValueError(f"{name} holds a value that is not a finite number")
 
 
-class Standardised(Struct, kw_only=True, dict=True, tag_field="machine"):
+class Standardised(Struct, frozen=True, kw_only=True, dict=True, tag_field="machine"):
     """Works on `(x - centre) / scale`, so `scale` also gives each input a kernel width of its own."""
 
     centre: Floats
@@ -68,7 +73,7 @@ class Standardised(Struct, kw_only=True, dict=True, tag_field="machine"):
         return (x - self.centre) / self.scale
 
 
-class LinearMachine(Standardised, kw_only=True, tag="linear"):
+class LinearMachine(Standardised, frozen=True, kw_only=True, tag="linear"):
     """`weights` is (d, k) and `bias` is (k,)."""
 
     weights: Floats
@@ -83,7 +88,7 @@ class LinearMachine(Standardised, kw_only=True, tag="linear"):
         return self.standardise(x) @ self.weights + self.bias
 
 
-class KernelMachine(Standardised, kw_only=True, tag="kernel"):
+class KernelMachine(Standardised, frozen=True, kw_only=True, tag="kernel"):
     """An SVM or LSSVM. `vectors` is (m, d) and already standardised, `weights` (m, k), `bias` (k,)."""
 
     kernel: Kernel
@@ -103,16 +108,56 @@ class KernelMachine(Standardised, kw_only=True, tag="kernel"):
             raise ValueError(f"gamma must be positive, and degree from 0 to {MAX_DEGREE}")
 
     def decide(self, x: Floats) -> Floats:
+        if len(x) == 1:
+            return self.decide_standardised_row((x[0] - self.centre) / self.scale)
         step = _CELLS_AT_ONCE // len(self.vectors) + 1
         decisions = np.empty((len(x), self.bias.size))
         for start in range(0, len(x), step):
-            rows = self.standardise(x[start : start + step])
-            kernel = kernel_matrix(self.kernel, rows, self.vectors, self.gamma, self.degree, self.coef0)
-            decisions[start : start + step] = kernel @ self.weights + self.bias
+            decisions[start : start + step] = self._sum_kernels(self.standardise(x[start : start + step]))
         return decisions
 
+    @cached_property
+    def decide_standardised_row(self) -> Scorer:
+        """From (d,) to (1, k). This is the daemon's case, where the number of NumPy calls sets the time.
 
-class Network(Standardised, kw_only=True, tag="network"):
+        An RBF kernel is exp(-γ|z|²) · exp(2γ z·v) · exp(-γ|v|²), and the last factor joins the weights.
+        """
+        gamma, bias, first_bias = self.gamma, self.bias, float(self.bias[0])
+        exponents = gamma * np.einsum("ij,ij->i", self.vectors, self.vectors)
+        if self.kernel != "rbf" or exponents.max() > _SAFE_EXPONENT:
+            return lambda row: self._sum_kernels(row[None])
+        vectors = _aligned(2 * gamma * self.vectors)
+        weights = np.ascontiguousarray(self.weights.T * np.exp(-exponents))
+        only_weights = weights[0] if len(weights) == 1 else None
+
+        def decide(row: Floats) -> Floats:
+            exponent = gamma * float(row.dot(row))
+            if not exponent <= _SAFE_EXPONENT:
+                return self._sum_kernels(row[None])
+            kernels, factor = np.exp(vectors.dot(row)), math.exp(-exponent)
+            if only_weights is None:
+                return np.asarray(weights.dot(kernels) * factor + bias)[None]
+            decision = np.empty((1, 1))
+            decision[0, 0] = float(only_weights.dot(kernels)) * factor + first_bias
+            return decision
+
+        return decide
+
+    def _sum_kernels(self, rows: Floats) -> Floats:
+        kernels = kernel_matrix(self.kernel, rows, self.vectors, self.gamma, self.degree, self.coef0)
+        return kernels @ self.weights + self.bias
+
+
+def _aligned(matrix: Floats) -> Floats:
+    """A copy laid out as BLAS reads it fastest: by column, from the start of a cache line."""
+    room = np.empty(matrix.size + _CACHE_LINE)
+    start = -room.__array_interface__["data"][0] % _CACHE_LINE // room.itemsize
+    copy = room[start : start + matrix.size].reshape(matrix.shape, order="F")
+    copy[:] = matrix
+    return copy
+
+
+class Network(Standardised, frozen=True, kw_only=True, tag="network"):
     """A graph in the TensorFlow Lite file that carries the model."""
 
     # Which of the file's graphs; "" for the main one.
@@ -120,16 +165,12 @@ class Network(Standardised, kw_only=True, tag="network"):
     # What the graph gives: our own decisions, or a score per class that is turned into them.
     gives: Literal["decisions", "logits", "probabilities"] = "decisions"
 
-    if TYPE_CHECKING:
-
-        def run(self, rows: Floats) -> Floats: ...
-
     def attach(self, run: Scorer) -> None:
         """Say how the graph is run; `analysis` knows no interpreter."""
         vars(self)["run"] = run
 
     def decide(self, x: Floats) -> Floats:
-        outputs = self.run(self.standardise(x))
+        outputs: Floats = vars(self)["run"](self.standardise(x))
         if self.gives == "decisions":
             return outputs
         logits = np.log(np.maximum(outputs, 1e-6)) if self.gives == "probabilities" else outputs
@@ -137,7 +178,7 @@ class Network(Standardised, kw_only=True, tag="network"):
         return logits[:, first] - logits[:, second]
 
 
-class Average(Struct, kw_only=True, tag_field="machine", tag="average"):
+class Average(Struct, frozen=True, kw_only=True, tag_field="machine", tag="average"):
     """The weighted sum of machines on the same inputs. Weights are used as given."""
 
     members: "tuple[Machine, ...]"

@@ -126,7 +126,7 @@ def residuals_at(kernel: Floats, y: Floats, g: float, groups: ArrayLike | Groups
     solved = root @ (root.T @ np.column_stack([np.ones(len(y)), targets - targets.mean(axis=0)]))
     ones, total = solved[:, 0], solved[:, 0].sum()
     alpha = solved[:, 1:] - np.outer(ones, solved[:, 1:].sum(axis=0) / total)
-    residuals = np.empty_like(alpha)
+    residuals: Floats = np.empty_like(alpha)
     for rows in _grouped(groups, len(y)).by_size:
         part = root[rows]
         residuals[rows] = _solve_blocks(part @ part.transpose(0, 2, 1), ones[rows], total, alpha[rows])

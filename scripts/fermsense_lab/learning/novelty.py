@@ -11,8 +11,6 @@ from fermsense_lab.learning.calibration import conformal_limit
 FOLDS = 10
 # Added to each standardised variance, so that inputs that nearly repeat each other may differ a little.
 SHRINKAGE = 0.1
-# Room beyond the held-out limits, which rest on few groups.
-SLACK = 1.25
 # An input may always pass its training range by this many standard deviations.
 LEAST_MARGIN = 1.0
 
@@ -29,10 +27,12 @@ def fit_gate(x: Floats, groups: ArrayLike | None = None, accept: float = 0.99) -
         others = _unit_gate(x[~held], spread)
         oddness[held], overshoot[held] = others.oddness(x[held]), others.overshoot(x[held]).max(axis=1)
     gate = _unit_gate(x, spread)
+    # The fewer the groups, the less their extremes say about the next one.
+    slack = 1.2 + 4 / (codes.max() + 1)
     return structs.replace(
         gate,
-        margin=spread * max(SLACK * conformal_limit(overshoot, accept), LEAST_MARGIN),
-        whitening=gate.whitening / (SLACK * max(conformal_limit(oddness, accept), 1.0)),
+        margin=spread * max(slack * conformal_limit(overshoot, accept), LEAST_MARGIN),
+        whitening=gate.whitening / (slack * max(conformal_limit(oddness, accept), 1.0)),
     )
 
 

@@ -157,7 +157,9 @@ class Report:
             axes.plot(ends, ends, color=svg.GREY, linewidth=1)
             if half_width:
                 name = self.say("90 % interval", "90 % 区间")
-                axes.fill_between(ends, ends - half_width, ends + half_width, alpha=0.12, lw=0, label=name)
+                axes.fill_between(
+                    ends, ends - half_width, ends + half_width, alpha=0.12, lw=0, color=svg.BLUE, label=name
+                )
                 axes.legend(loc="upper left")
             axes.set(xlim=ends, ylim=ends, aspect="equal")
             axes.set_xlabel(f"{self.say('Actual', '实测')} {self.text(label)}")

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
-from matplotlib import ticker
+import numpy as np
+from matplotlib import rcsetup, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -32,7 +33,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": _LINE,
@@ -95,7 +96,7 @@ def _rasterise_if_crowded(axes: Axes) -> None:
     sizes = [len(line.get_path()) for line in lines]
     vertices = sum(sizes) + sum(len(path) for each in collections for path in each.get_paths())
     markers = sum(size for size, line in zip(sizes, lines, strict=True) if line.get_marker() != "None")
-    markers += sum(len(each.get_offsets()) for each in collections)  # type: ignore[arg-type]
+    markers += sum(np.shape(each.get_offsets())[0] for each in collections)
     if markers > _MOST_MARKERS or vertices > _MOST_VERTICES:
         for artist in (*lines, *collections):
             artist.set_rasterized(True)

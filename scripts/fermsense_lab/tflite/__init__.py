@@ -1,0 +1,1 @@
+"""Models for the TensorFlow Lite interpreter, written without TensorFlow."""

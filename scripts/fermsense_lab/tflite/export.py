@@ -1,0 +1,121 @@
+"""Moves a model's machines into a TensorFlow Lite file, unless single precision would spoil them.
+
+Features, standardising and the quality checks stay in double precision, around the interpreter.
+"""
+
+from dataclasses import dataclass, field
+from typing import Generic
+
+import numpy as np
+
+from fermsense.analysis.arrays import Floats
+from fermsense.analysis.machines import KernelMachine, LinearMachine, Network, Scorer, Standardised
+from fermsense.analysis.model import Card
+from fermsense.analysis.model_file import M
+from fermsense.analysis.trees import parts_of, with_parts
+from fermsense.errors import ModelError
+from fermsense.tflite import Interpreter
+from fermsense_lab.tflite.graph import Graph, write
+
+# How far an answer may move, as a share of the model's held-out RMSE.
+SHARE_OF_ERROR = 0.01
+# For classes, and where no RMSE is recorded, the share is of the machine's typical decision.
+SHARE_OF_DECISION = 0.001
+MOST_PROBES = 300
+
+
+@dataclass(frozen=True)
+class Exported(Generic[M]):
+    """What `model_files.save` needs, and the largest change that was found as a share of its limit."""
+
+    model: M
+    network: bytes
+    worst: float
+
+
+@dataclass
+class _Trial:
+    """A machine, and the standardised rows on which its graph is compared with it."""
+
+    machine: KernelMachine | LinearMachine
+    scorer: Scorer
+    rows: list[Floats] = field(default_factory=list)
+
+    def record(self, rows: Floats) -> Floats:
+        self.rows.append(rows[np.isfinite(rows).all(axis=1)])
+        return self.scorer(rows)
+
+    def change(self, card: Card) -> float:
+        """The largest difference, as a share of its limit."""
+        machine, rows = self.machine, [*self.rows, np.zeros((1, self.machine.centre.size))]
+        if isinstance(machine, KernelMachine):  # its vectors are training rows
+            rows.append(machine.vectors[:: len(machine.vectors) // MOST_PROBES + 1])
+        probes = np.vstack(rows)
+        exact = machine.decide(probes * machine.scale + machine.centre)
+        if not card.classes and card.scores.get("rmse", 0) > 0:
+            limit = SHARE_OF_ERROR * card.scores["rmse"]
+        else:
+            limit = SHARE_OF_DECISION * (float(np.abs(exact).mean()) or 1.0)
+        return float(np.nan_to_num(np.abs(self.scorer(probes) - exact).max(), nan=np.inf)) / limit
+
+
+def to_tflite(model: M) -> Exported[M]:
+    """Raises ModelError if the interpreter's answers would differ by more than the limits above."""
+    found = list(parts_of(model, Standardised))
+    machines = [each for each in found if isinstance(each, KernelMachine | LinearMachine)]
+    if len(machines) < len(found):
+        raise ModelError("it is a TensorFlow Lite model already")
+    if not machines:
+        raise ModelError("it holds no machine to run in the interpreter; use the .npz model")
+    network = write({f"machine_{index}": graph_of(machine) for index, machine in enumerate(machines)})
+    interpreter, trials = Interpreter(network), list[_Trial]()
+
+    def replace(machine: Standardised) -> Network:
+        stand_in = Network(centre=machine.centre, scale=machine.scale, signature=f"machine_{len(trials)}")
+        trials.append(_Trial(machines[len(trials)], interpreter.scorer(stand_in.signature)))
+        stand_in.attach(trials[-1].record)
+        return stand_in
+
+    converted = with_parts(model, Standardised, replace)
+    with np.errstate(all="ignore"):
+        converted.raw_outputs(converted.check_inputs)
+    worst = max(trial.change(model.card) for trial in trials)
+    if worst > 1:
+        raise ModelError(
+            f"single precision would change its answers by {worst:,.1f} times the limit, "
+            "so keep to the .npz model, which a station scores in double precision"
+        )
+    return Exported(converted, network, worst)
+
+
+def graph_of(machine: KernelMachine | LinearMachine) -> Graph:
+    """From one standardised row to its decisions."""
+    graph = Graph(machine.centre.size)
+    if isinstance(machine, LinearMachine):
+        graph.dense(graph.input, machine.weights, machine.bias)
+    elif machine.kernel == "linear":
+        graph.dense(graph.input, machine.vectors.T @ machine.weights, machine.bias)
+    elif machine.kernel == "rbf":
+        graph.dense(
+            _rbf_shortfall(graph, machine), -2 * machine.weights, machine.bias + machine.weights.sum(0)
+        )
+    else:
+        offsets = np.full(len(machine.vectors), machine.coef0)
+        products = graph.dense(graph.input, machine.gamma * machine.vectors.T, offsets)
+        if machine.kernel == "poly":
+            kernels = graph.apply("POW", products, graph.constant([machine.degree]))
+        else:
+            kernels = graph.apply("TANH", products)
+        graph.dense(kernels, machine.weights, machine.bias)
+    return graph
+
+
+def _rbf_shortfall(graph: Graph, machine: KernelMachine) -> int:
+    """(1 - K) / 2 for each vector, as t / (1 + t) with t = tanh(γ distance² / 2).
+
+    A wide kernel is nearly 1 everywhere, so K itself would keep few of its digits in single precision.
+    """
+    squares = graph.apply("SQUARED_DIFFERENCE", graph.constant(machine.vectors), graph.input)
+    distances = graph.apply("SUM", squares, graph.constant([1], "INT32"), shape=(len(machine.vectors),))
+    t = graph.apply("TANH", graph.apply("MUL", distances, graph.constant([machine.gamma / 2])))
+    return graph.apply("DIV", t, graph.apply("ADD", t, graph.constant([1.0])))

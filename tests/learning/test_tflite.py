@@ -1,0 +1,110 @@
+"""Set TFLITE_PYTHON to another environment's Python to score with its interpreter, such as tflite-runtime."""
+
+import importlib.util
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from fermsense import model_files
+from fermsense.analysis.calibration import winners
+from fermsense.analysis.machines import KernelMachine, Network
+from fermsense.analysis.model_file import encode
+from fermsense.analysis.trees import parts_of
+from fermsense.errors import ModelError
+from fermsense_lab.learning.export import to_machine
+from fermsense_lab.learning.lssvm import LSSVMClassifier, LSSVMRegressor
+from fermsense_lab.tflite.export import to_tflite
+from tests.support.toy_model import KERNELS, ToyModel, toy_model
+
+RANDOM = np.random.default_rng(0)
+TRAIN, TEST = RANDOM.normal(size=(2, 200, 4))
+NOISE = 0.1
+Y = 40 + TRAIN[:, 0] ** 2 + TRAIN[:, 1] + RANDOM.normal(0, NOISE, 200)
+
+SCORE = """
+import pickle, sys, numpy
+from fermsense import model_files
+from tests.support.toy_model import ToyModel
+data, rows = pickle.load(sys.stdin.buffer)
+pickle.dump(model_files.from_bytes(data, ToyModel).raw_outputs(numpy.array(rows)).tolist(), sys.stdout.buffer)
+"""
+
+
+def exported(model):
+    result = to_tflite(model)
+    return encode(result.model, result.network)
+
+
+@pytest.fixture
+def on_device(pytestconfig):
+    """Scores a file in a process of its own, which must say nothing on standard error."""
+
+    def score(data):
+        root = pytestconfig.rootpath
+        done = subprocess.run(
+            [os.environ.get("TFLITE_PYTHON", sys.executable), "-c", SCORE],
+            input=pickle.dumps((data, TEST.tolist())),
+            env=os.environ | {"PYTHONPATH": f"{root}{os.pathsep}{root / 'edge'}"},
+            capture_output=True,
+        )
+        assert done.stderr.decode() == ""
+        return np.array(pickle.loads(done.stdout))
+
+    return score
+
+
+def test_numbers_stay_within_a_hundredth_of_the_models_error(on_device):
+    regressors = [LSSVMRegressor(kernel, gamma=0.05, coef0=0.5) for kernel in KERNELS]
+    regressors.append(LSSVMRegressor(g=3000, gamma=0.01))  # wide, so its large weights nearly cancel
+    machines = [to_machine(each.fit(TRAIN, Y)) for each in regressors]
+    model = toy_model(*machines, toy_model().stages[0].machine, scores={"rmse": NOISE})
+    assert np.abs(on_device(exported(model)) - model.raw_outputs(TEST)).max() < NOISE / 100
+
+
+def test_classes_agree(on_device):
+    grades = np.digitize(Y, [40.3, 41.5])
+    fitted = [LSSVMClassifier(kernel, gamma=0.05).fit(TRAIN, grades) for kernel in KERNELS]
+    decisions = on_device(exported(toy_model(*map(to_machine, fitted), classes=("低", "中", "高"))))
+    for classifier, its_decisions in zip(fitted, np.hsplit(decisions, len(fitted)), strict=True):
+        np.testing.assert_array_equal(winners(its_decisions), classifier.predict(TEST))
+
+
+def test_the_file_is_repeatable_and_scores_only_through_the_interpreter():
+    data = exported(toy_model())
+    model = model_files.from_bytes(data, ToyModel)
+    assert data == exported(toy_model())
+    assert (len(list(parts_of(model, Network))), list(parts_of(model, KernelMachine))) == (6, [])
+    assert np.isnan(model.raw_outputs(np.full((1, 4), np.nan))).all()
+    with pytest.raises(ModelError, match="already"):
+        to_tflite(model)
+
+
+def test_any_program_can_open_the_whole_file():
+    from ai_edge_litert.interpreter import Interpreter
+
+    signatures = Interpreter(model_content=exported(toy_model())).get_signature_list()
+    assert signatures["machine_5"] == {"inputs": ["x"], "outputs": ["y"]}
+
+
+def test_an_export_that_single_precision_would_spoil_is_refused():
+    machine = to_machine(LSSVMRegressor(g=1e10, gamma=1e-4).fit(TRAIN, Y))
+    with pytest.raises(ModelError, match=r"single precision.*keep to the \.npz"):
+        to_tflite(toy_model(machine, scores={"rmse": NOISE}))
+
+
+def test_a_damaged_network_never_reaches_the_interpreter():
+    data = bytearray(exported(toy_model()))
+    data[40] ^= 0xFF
+    with pytest.raises(ModelError, match="checksum"):
+        model_files.from_bytes(bytes(data), ToyModel)
+
+
+def test_a_missing_interpreter_is_explained(monkeypatch):
+    data = exported(toy_model())
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(ModelError, match=r"extra \[tflite\]"):
+        model_files.from_bytes(data, ToyModel)
