@@ -9,7 +9,7 @@ from fermsense.atomic import write_atomically
 
 
 class LibmodbusDevice:
-    """`with LibmodbusDevice(tmp_path) as device:` serves `count` registers, all 0 at first, at `device.port`."""
+    """Inside a `with` block it serves `count` registers, all 0 at first, at `port`."""
 
     def __init__(self, folder, unit=1, count=1000):
         self.folder = Path(folder) / f"libmodbus-{unit}"

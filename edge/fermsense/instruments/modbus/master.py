@@ -89,7 +89,7 @@ class Master:
 
 
 def _markers(read: Read, whole: bool) -> Iterator[Read]:
-    """Reads with other replies than this one's, those likeliest to be answered first. An exception will do."""
+    """Reads with other replies than this one's, likeliest answered first. An exception will do."""
     if not whole:
         yield from (read._replace(registers=count) for count in range(1, read.registers))
     yield read._replace(function=4 if read.function == 3 else 3)

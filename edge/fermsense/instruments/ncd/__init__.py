@@ -1,0 +1,1 @@
+"""NCD wireless sensors, heard through a Digi XBee modem."""
