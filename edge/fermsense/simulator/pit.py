@@ -102,6 +102,7 @@ def simulate(
             outcomes={"yield": round(max(0.0, float(yields[index]) + rng.normal(0, site.yield_noise)), 2)},
             start=start,
             end=start + 86400 * days,
+            simulated=True,
         )
         simulated.append(SimulatedBatch(batch, truth, false, float(yields[index])))
     return simulated

@@ -8,7 +8,7 @@ from fermsense.analysis.arrays import Floats, Mask
 from fermsense.analysis.data import Series
 from fermsense.analysis.pit import gaussians
 from fermsense.analysis.pit.curve import hour_of, hourly
-from fermsense.analysis.pit.screening import screen, spike_limit
+from fermsense.analysis.pit.screening import possible, screen, spike_limit
 
 FEWEST_HOURS = 3
 # Half a year of hours; a longer curve gets a coarser grid.
@@ -47,8 +47,10 @@ def clean(series: Series) -> Cleaned | None:
     return Cleaned(grid, curve, readings, ~believed & (distance > spike_limit(values) / 2))
 
 
-def judge_readings(series: Series, cleaned: Cleaned) -> tuple[Floats, Mask]:
-    """The cleaned temperature at each original reading, and whether that reading is false."""
+def judge_readings(series: Series, cleaned: Cleaned | None) -> tuple[Floats, Mask]:
+    """The cleaned temperature at each original reading (NaN with no curve), and whether it is false."""
+    if cleaned is None:
+        return np.full(len(series.time_h), np.nan), ~possible(series.temperature)
     hours = hour_of(series.time_h)
     # An hour's median is labelled by the hour's start, but its readings were taken later.
     time_h = series.time_h - np.mean(series.time_h - hours)

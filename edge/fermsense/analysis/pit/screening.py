@@ -47,9 +47,13 @@ def spike_limit(values: Floats) -> float:
     return max(LEAST_SPIKE_C, 6 * noise_of(values), 1.5 * resolution, 3 * quantile(steps, 0.6))
 
 
+def possible(values: Floats) -> Mask:
+    return (values > POSSIBLE_C[0]) & (values < POSSIBLE_C[1])
+
+
 def screen(hours: Floats, values: Floats) -> Mask:
     """Which of an hourly curve's readings to believe."""
-    kept = np.flatnonzero((values > POSSIBLE_C[0]) & (values < POSSIBLE_C[1]))
+    kept = np.flatnonzero(possible(values))
     for test in (_without_spikes, _without_dips, _without_excursions):
         if len(kept) >= 3:
             kept = kept[test(hours[kept], values[kept])]

@@ -1,0 +1,88 @@
+"""`fermsense clean` and `fermsense describe`: a logger's curves, with no model and no daemon."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fermsense.cli.options import DATA_PATH, table_options
+from fermsense.errors import InputError
+
+if TYPE_CHECKING:
+    from fermsense.analysis.data import Series
+    from fermsense.analysis.pit.cleaning import Cleaned
+    from fermsense.files.options import TableOptions
+
+batches_option = click.option(
+    "--batches", type=DATA_PATH, help="The batches table, whose dates cut a continuous log into batches."
+)
+
+
+@click.command()
+@click.argument("curves", type=DATA_PATH)
+@batches_option
+@table_options
+def clean(curves: Path, batches: Path | None, options: TableOptions) -> None:
+    """Give each reading its cleaned temperature, and mark the false ones."""
+    from fermsense.analysis.pit.cleaning import judge_readings
+    from fermsense.files.output import write_csv
+
+    rows: list[tuple[object, ...]] = []
+    positions: list[int] = []
+    for batch, probe, series, curve in _cleaned(curves, batches, options):
+        count = len(series.time_h)
+        cleaned, outlier = judge_readings(series, curve)
+        columns = (series.time_h, series.temperature, cleaned.round(4), outlier)
+        rows += zip([batch] * count, *(column.tolist() for column in columns), [probe] * count, strict=True)
+        positions += range(len(positions), len(rows)) if series.order is None else series.order.tolist()
+    header = ["batch", "time_h", "temperature", "cleaned", "outlier"]
+    header += ["probe"] * any(row[-1] for row in rows)
+    order = sorted(range(len(rows)), key=positions.__getitem__)
+    write_csv(sys.stdout, header, (rows[index][: len(header)] for index in order))
+
+
+@click.command()
+@click.argument("curves", type=DATA_PATH)
+@batches_option
+@table_options
+def describe(curves: Path, batches: Path | None, options: TableOptions) -> None:
+    """Give each curve's tree, h1 to h7, and its peak, rise, plateau and fall."""
+    from fermsense.analysis.pit.features import FEATURES, features_of
+    from fermsense.files.output import write_csv
+
+    rows = [
+        (batch, *features_of(curve).values(), probe)
+        for batch, probe, _, curve in _cleaned(curves, batches, options)
+    ]
+    header = ["batch", *FEATURES] + ["probe"] * any(row[-1] for row in rows)
+    write_csv(sys.stdout, header, (row[: len(header)] for row in rows))
+
+
+def _cleaned(
+    curves: Path, batches: Path | None, options: TableOptions
+) -> Iterator[tuple[str, str, Series, Cleaned | None]]:
+    """Each batch's probes in turn, with a warning for whatever cannot be used."""
+    from fermsense.analysis.pit import cleaning
+    from fermsense.files.pits import read_pit_batches
+
+    records = read_pit_batches(curves, batches, options)
+    for name, reason in records.skipped:
+        options.warn(f"batch {name} is left out: {reason}")
+    if not records.batches:
+        raise InputError(f"{curves}: no batch in it can be used")
+    for batch in records.batches:
+        for probe, series in batch.probes.items():
+            curve = cleaning.clean(series)
+            if curve is None:
+                options.warn(
+                    f"batch {batch.name}{probe and f', probe {probe}'} cannot be cleaned: it needs "
+                    f"{cleaning.FEWEST_HOURS} hours of possible temperatures in °C"
+                )
+            yield batch.name, probe, series, curve
+
+
+COMMANDS = [clean, describe]
