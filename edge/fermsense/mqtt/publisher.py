@@ -1,0 +1,92 @@
+"""Connects a node to its broker: the backlog, retained state, and the broker's part of `health`."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+import msgspec
+from msgspec import Struct
+from paho.mqtt.client import MQTTMessage
+
+from fermsense import topics
+from fermsense.errors import StorageError
+from fermsense.health import BrokerHealth, Health
+from fermsense.mqtt.link import Link
+from fermsense.mqtt.outbox import Outbox
+from fermsense.mqtt.settings import MqttSettings
+from fermsense.node import Node
+from fermsense.stations.base import State
+
+_SAVE_EVERY_S = 10.0
+_SAVE_EVERY_MESSAGES = 500
+_DUPLICATE_MEMORY_S = 120.0
+
+
+class _Identity(Struct):
+    stream: str
+
+
+class Publisher:
+    def __init__(
+        self, settings: MqttSettings, node: Node, post: Callable[[Callable[[], object]], None]
+    ) -> None:
+        self._node = node
+        self._name = name = node.config.node.id
+        self._saved_at = time.monotonic()
+        self._streams = {node.health.stream}
+        self._duplicate_until = 0.0
+        # With the stream in the client id, a cloned node is noticed instead of knocking this one off.
+        self.link = Link(settings, name, f"fermsense-{topics.level(name)}-{node.health.stream}", post)
+        self.outbox = Outbox(self.link, name, lambda: node.store.journal)
+        self.link.on_connect.append(node.refresh_health)
+        self.link.subscribe(topics.topic(name, "health"), self._heard_health)
+        self.link.subscribe(topics.topic(name, "status"), self._heard_status)
+        node.broker_health = self._health
+        node.listeners.append(self._retain)
+
+    def pump(self) -> None:
+        """Send what there is room for. Current state goes first, so no backlog delays an alarm."""
+        self.link.pump()
+        with contextlib.suppress(StorageError):
+            self._node.recorder.read(self.outbox.pump)
+        unsaved = self.outbox.unsaved
+        if unsaved >= _SAVE_EVERY_MESSAGES or time.monotonic() - self._saved_at >= _SAVE_EVERY_S:
+            self.save()
+
+    def save(self) -> None:
+        self._saved_at = time.monotonic()
+        if self.outbox.unsaved:
+            with contextlib.suppress(StorageError):
+                self._node.recorder.write(self.outbox.save)()
+
+    def _retain(self, news: State | Health) -> None:
+        if isinstance(news, Health):
+            self._streams.add(news.stream)
+        path = "health" if isinstance(news, Health) else topics.path("state", news.id)
+        self.link.retain(topics.topic(self._name, path), msgspec.json.encode(news))
+
+    def _health(self) -> BrokerHealth:
+        journal = self._node.store.journal
+        sent = max(self.outbox.sent_through, journal.sent_through())
+        oldest = journal.between(sent + 1, 2**62, 1)
+        refused, refusal = self.outbox.refusals()
+        return BrokerHealth(
+            connected=self.link.connected,
+            problem=self.link.problem,
+            backlog=max(journal.last_id() - sent, 0),
+            backlog_age_s=round(self._node.clock.now() - oldest[0].time) if oldest else 0,
+            refused=refused,
+            refusal=refusal,
+            duplicate_node=self._node.clock.monotonic() < self._duplicate_until,
+        )
+
+    def _heard_health(self, message: MQTTMessage) -> None:
+        with contextlib.suppress(ValueError):
+            stream = msgspec.json.decode(message.payload, type=_Identity).stream
+            if not message.retain and stream not in self._streams:
+                self._duplicate_until = self._node.clock.monotonic() + _DUPLICATE_MEMORY_S
+
+    def _heard_status(self, message: MQTTMessage) -> None:
+        """The will of an earlier connection can land after this one has said that it is online."""
+        if message.payload == b"offline" and not message.retain:
+            self.link.announce()

@@ -1,0 +1,1 @@
+"""Readings and commands in, events out. `base.py` says what a station is, and `kinds.py` lists them."""
