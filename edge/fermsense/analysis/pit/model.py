@@ -86,7 +86,7 @@ class PitModel(Model, kw_only=True):
     # The columns of the batches table that it uses.
     charge: tuple[str, ...]
     stages: tuple[Stage, ...]
-    bands: dict[str, Band] = {}
+    bands: dict[str, Band]
     # Where a numeric target was cut into the card's classes.
     cuts: tuple[float, ...] = ()
     # A number, or a class's index, below this is poor. None if nobody said which grade is best.
