@@ -32,7 +32,7 @@ _STEP_H = 1 / 60
 _LAB_ERROR = 0.015
 # Attenuation per g/L of cells: across the vessel, and over the short path to the light sensor.
 _VESSEL_SHADING = 1.1
-_SENSOR_SHADING = 0.16
+_SENSOR_SHADING = 0.14
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def simulate(seed: int, hours: float = BATCH_H) -> Culture:
         wander = np.sin(2 * np.pi * (time_h / random.uniform(9, 30) + random.random()))
         return np.asarray(random.uniform(low, high) + swing * wander)
 
-    lamp = setting(4900, 5000, 15)
+    lamp = setting(4930, 4970, 10)
     temperature = setting(27.5, 32.0, 0.8)
     glucose = setting(0.011, 0.014, 0.0006)
     stirrer = setting(370, 430, 8)

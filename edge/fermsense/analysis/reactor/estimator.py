@@ -3,14 +3,15 @@
 import bisect
 import heapq
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fermsense.analysis.arrays import Floats
 from fermsense.analysis.reactor.correction import Correction, judge
-from fermsense.analysis.reactor.experts import strays
-from fermsense.analysis.reactor.features import History
+from fermsense.analysis.reactor.experts import strays, trusted
+from fermsense.analysis.reactor.features import History, Term
 from fermsense.result import Result, Status
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Estimator:
     """
 
     def __init__(self, model: "ReactorModel") -> None:
+        self.target = model.card.target
         self.missing: list[str] = []
         self.outside: list[str] = []
         self.drifting = False
@@ -44,6 +46,7 @@ class Estimator:
         self._model = model
         self._names = model.recipe.inputs
         self._columns = [model.recipe.columns(name) for name in self._names]
+        self._readings = {t.input: at for at, t in enumerate(model.recipe.terms) if t == Term(t.input)}
         self._history = History(model.recipe)
         self._awaited: list[tuple[float, Sample]] = []
         self._known: list[Sample] = []
@@ -52,22 +55,14 @@ class Estimator:
         self._trail_h: Floats = np.empty(0)
         self._trail: Floats = np.empty((0, len(model.experts)))
 
-    @property
-    def replay_h(self) -> float:
-        """How much of the log a new estimator must be given to answer as one that saw all of it."""
-        recipe = self._model.recipe
-        return (
-            self._model.memory_h + 2 * (recipe.reach_h + recipe.max_gap_h) if recipe.continuous else math.inf
-        )
-
     def add_lab(self, time_h: float, value: float, available_h: float) -> None:
         """A lab value, which corrects the rows from `available_h` on. A NaN anywhere makes it unknown."""
         if math.isfinite(time_h + value + available_h):
             heapq.heappush(self._awaited, (max(available_h, time_h) - _ROUNDING_H, Sample(time_h, value)))
 
-    def step(self, time_h: float, readings: dict[str, float | None]) -> Result:
-        """Answer the next row. A stale reading is None."""
-        row = {name: np.array([readings[name]], np.float64) for name in self._names}
+    def step(self, time_h: float, readings: Mapping[str, float | None]) -> Result:
+        """Answer the next row. A stale reading is None, or left out."""
+        row = {name: np.array([readings.get(name)], np.float64) for name in self._names}
         return self.extend(np.array([time_h]), row)[0]
 
     def extend(self, time_h: Floats, inputs: dict[str, Floats], unchecked: bool = False) -> list[Result]:
@@ -83,17 +78,25 @@ class Estimator:
     def _answer(self, time_h: Floats, inputs: dict[str, Floats], unchecked: bool) -> list[Result]:
         model = self._model
         age_h = np.zeros(len(time_h)) if model.recipe.continuous else time_h
-        features = self._history.extend(time_h, inputs)
+        features = self._features(time_h, inputs)
         stray = strays(features, model.low, model.high, self._columns)
         estimates = model.raw_outputs(np.column_stack([features, age_h]))
-        trusted = estimates * np.column_stack([expert.trusted(stray, age_h) for expert in model.experts])
-        first = self._remember(time_h, trusted)
+
+        def where_trusted(leniency: float) -> Floats:
+            may = [
+                trusted(stray[:, e.inputs], age_h, e.tolerance * leniency, e.max_age_h) for e in model.experts
+            ]
+            return np.where(np.column_stack(may) & (age_h >= model.earliest_h)[:, None], estimates, np.nan)
+
+        offers = where_trusted(1.0)
+        # An expert that stood aside for a near miss must still know its latest errors when it returns.
+        first = self._remember(time_h, where_trusted(2.0))
 
         results = []
         for row, now in enumerate(time_h.tolist()):
             self._admit_lab_values(now)
             reason = self._inspect(stray[row].tolist(), float(age_h[row]))
-            status, index = _choose(trusted[row].tolist(), estimates[row].tolist())
+            status, index = self._choose(offers[row].tolist(), float(age_h[row]))
             if status == "too_little_data" or (status == "outside" and not unchecked):
                 self.corrected = False
                 results.append(model.answer(status, reason=reason))
@@ -102,6 +105,24 @@ class Estimator:
             low, value, high = (max(model.least, each) for each in (value - half, value, value + half))
             results.append(model.answer(status, value, interval=(low, high), reason=reason))
         return results
+
+    def _features(self, time_h: Floats, inputs: dict[str, Floats]) -> Floats:
+        """A wild reading is judged as it is, but remembered within bounds, lest it spoil hours of means."""
+        bounded = dict(inputs)
+        for name, column in self._readings.items():
+            low, high = self._model.low[column], self._model.high[column]
+            bounded[name] = np.clip(inputs[name], 2 * low - high, 2 * high - low)
+        features = self._history.extend(time_h, bounded)
+        for name, column in self._readings.items():
+            features[:, column] = inputs[name]
+        return features
+
+    def is_unfamiliar(self, name: str, value: float) -> bool:
+        """Whether a reading, taken alone, lies outside the training range."""
+        if (column := self._readings.get(name)) is None:
+            return False
+        low, high = self._model.low[column], self._model.high[column]
+        return bool(max(low - value, value - high) > self._model.experts[0].tolerance * (high - low))
 
     def _remember(self, time_h: Floats, estimates: Floats) -> int:
         """Add rows to the trail and say where they start in it."""
@@ -131,7 +152,17 @@ class Estimator:
             reasons.append(f"{', '.join(self.outside)} outside the training range")
         if age_h > full.max_age_h:
             reasons.append(f"the batch is older than any in training ({self._model.longest_h:.3g} h)")
+        if age_h < self._model.earliest_h:
+            reasons.append("the batch is much younger than any lab sample in training")
         return "; ".join(reasons)
+
+    def _choose(self, offers: list[float], age_h: float) -> tuple[Status, int]:
+        """The first expert that may answer; failing that, the last, which is the plainest."""
+        for index, estimate in enumerate(offers):
+            if math.isfinite(estimate):
+                return "fallback" if index else "ok", index
+        too_old = age_h > self._model.experts[-1].max_age_h
+        return "too_little_data" if self.missing and not too_old else "outside", len(offers) - 1
 
     def _correct(self, index: int, estimate: float, now: float, position: int) -> tuple[float, float]:
         """An expert's estimate as the lab values shift it, and half its interval."""
@@ -145,13 +176,19 @@ class Estimator:
 
     def _weigh_lab_values(self, index: int, position: int) -> tuple[Correction, list[Sample]]:
         time_h, values = np.array(self._known).reshape(-1, 2).T
-        gap_h = self._model.recipe.max_gap_h
-        rows = slice(np.searchsorted(self._trail_h, time_h.min(initial=np.inf) - gap_h), position + 1)
-        estimates = interpolate(time_h, self._trail_h[rows], self._trail[rows, index], gap_h)
+        estimates = self._estimates_at(time_h, index, position)
         paired = np.flatnonzero(np.isfinite(estimates))
         residuals = (values - estimates) / self._typical(index, estimates, time_h)
         correction = judge(self._model.experts[index].errors, time_h[paired], residuals[paired])
         return correction, [self._known[each] for each in paired[~correction.believed]]
+
+    def _estimates_at(self, time_h: Floats, index: int, position: int) -> Floats:
+        """What an expert said, uncorrected, at past times. The age curve needs no log for that."""
+        model, gap_h = self._model, self._model.recipe.max_gap_h
+        if model.experts[index].kind == "age":
+            return model.parts[int(model.experts[index].parts[0])].estimate(time_h[:, None])
+        rows = slice(np.searchsorted(self._trail_h, time_h.min(initial=np.inf) - gap_h), position + 1)
+        return interpolate(time_h, self._trail_h[rows], self._trail[rows, index], gap_h)
 
     def _typical(self, index: int, estimate: Floats, time_h: Floats) -> Floats:
         longest_h = self._model.longest_h
@@ -167,12 +204,3 @@ def interpolate(at_h: Floats, time_h: Floats, values: Floats, within_h: float) -
         return np.full(len(at_h), np.nan)
     near = np.searchsorted(time_h, at_h + within_h, "right") > np.searchsorted(time_h, at_h - within_h)
     return np.where(near, np.interp(at_h, time_h, values), np.nan)
-
-
-def _choose(trusted: list[float], estimates: list[float]) -> tuple[Status, int]:
-    """The first expert that may answer; failing that, the plainest that has an estimate at all."""
-    for index, estimate in enumerate(trusted):
-        if math.isfinite(estimate):
-            return "fallback" if index else "ok", index
-    able = [index for index, estimate in enumerate(estimates) if math.isfinite(estimate)]
-    return ("outside", able[-1]) if able else ("too_little_data", 0)

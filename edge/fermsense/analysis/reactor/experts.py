@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from fermsense.analysis.arrays import Floats, Ints
+from fermsense.analysis.arrays import Floats, Ints, Mask
 from fermsense.analysis.machines import Machine
 from fermsense.analysis.reactor.correction import Errors
 
@@ -54,10 +54,11 @@ class Expert(Struct, kw_only=True):
     def estimate(self, part_estimates: Floats) -> Floats:
         return part_estimates[:, self.parts] @ self.weights
 
-    def trusted(self, strays: Floats, age_h: Floats) -> Floats:
-        """1 on rows that it may answer, else NaN."""
-        within = (strays[:, self.inputs] <= self.tolerance).all(axis=1) & (age_h <= self.max_age_h)
-        return np.where(within, 1.0, np.nan)
+
+def trusted(strays: Floats, age: Floats, tolerance: float, max_age: float) -> Mask:
+    """The rows that an expert may answer, from the strays of the inputs that it needs."""
+    within: Mask = (strays <= tolerance).all(axis=1) & (age <= max_age)
+    return within
 
 
 def strays(features: Floats, low: Floats, high: Floats, columns: list[Ints]) -> Floats:

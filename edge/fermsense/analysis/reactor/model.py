@@ -27,6 +27,8 @@ class ReactorModel(Model, kw_only=True):
     experts: tuple[Expert, ...]
     # The age of the oldest lab sample in training; past it, intervals widen. Zero for a continuous run.
     longest_h: float
+    # Where the lab sampled only late in each batch, nothing is known of ages before this.
+    earliest_h: float = -np.inf
     # How long a lab value goes on correcting.
     memory_h: float
     # Zero for a target that was never negative in training.
@@ -36,6 +38,12 @@ class ReactorModel(Model, kw_only=True):
         """Each expert's uncorrected estimate, for rows of features that end with the age."""
         parts = np.column_stack([part.estimate(inputs) for part in self.parts])
         return np.column_stack([expert.estimate(parts) for expert in self.experts])
+
+    def replay_from_h(self, age_h: float) -> float:
+        """Where a new estimator must start in the log to answer, at this age, as one that read it all."""
+        if self.recipe.continuous:
+            return max(age_h - self.memory_h - 2 * (self.recipe.reach_h + self.recipe.max_gap_h), 0.0)
+        return age_h if age_h > self.experts[-1].max_age_h else 0.0
 
     def predict(self, run: ReactorRun, unchecked: bool = False) -> list[Result]:
         """A result per row. Lab values count only where the run says when they became known."""
