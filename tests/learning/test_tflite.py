@@ -18,7 +18,7 @@ from fermsense.errors import ModelError
 from fermsense_lab.learning.export import to_machine
 from fermsense_lab.learning.lssvm import LSSVMClassifier, LSSVMRegressor
 from fermsense_lab.tflite.export import to_tflite
-from tests.support.toy_model import KERNELS, ToyModel, toy_model
+from tests.support.toy_model import KERNELS, ToyModel, kernel_machine, toy_model
 
 RANDOM = np.random.default_rng(0)
 TRAIN, TEST = RANDOM.normal(size=(2, 200, 4))
@@ -59,10 +59,19 @@ def on_device(pytestconfig):
 
 def test_numbers_stay_within_a_hundredth_of_the_models_error(on_device):
     regressors = [LSSVMRegressor(kernel, gamma=0.05, coef0=0.5) for kernel in KERNELS]
-    regressors.append(LSSVMRegressor(g=3000, gamma=0.01))  # wide, so its large weights nearly cancel
+    # A wide kernel, whose large weights nearly cancel, and a narrow one.
+    regressors += [LSSVMRegressor(g=1e6, gamma=0.001), LSSVMRegressor(gamma=2.0)]
     machines = [to_machine(each.fit(TRAIN, Y)) for each in regressors]
     model = toy_model(*machines, toy_model().stages[0].machine, scores={"rmse": NOISE})
     assert np.abs(on_device(exported(model)) - model.raw_outputs(TEST)).max() < NOISE / 100
+
+
+@pytest.mark.parametrize("gamma", [0.01, 0.5, 50.0])
+def test_rows_far_from_the_training_data_are_scored_too(gamma):
+    model = toy_model(kernel_machine("rbf", gamma=gamma))
+    rows = TEST * np.geomspace(1, 1e4, len(TEST))[:, None]
+    outputs = model_files.from_bytes(exported(model), ToyModel).raw_outputs(rows)
+    np.testing.assert_allclose(outputs, model.raw_outputs(rows), atol=1e-4)
 
 
 def test_classes_agree(on_device):
@@ -91,7 +100,7 @@ def test_any_program_can_open_the_whole_file():
 
 
 def test_an_export_that_single_precision_would_spoil_is_refused():
-    machine = to_machine(LSSVMRegressor(g=1e10, gamma=1e-4).fit(TRAIN, Y))
+    machine = to_machine(LSSVMRegressor(g=1e12, gamma=0.02).fit(TRAIN, Y))
     with pytest.raises(ModelError, match=r"single precision.*keep to the \.npz"):
         to_tflite(toy_model(machine, scores={"rmse": NOISE}))
 

@@ -23,6 +23,8 @@ _CELLS_AT_ONCE = 1 << 17
 # Up to this exponent the factors of an RBF kernel neither overflow nor lose digits that matter.
 _SAFE_EXPONENT = 100.0
 _CACHE_LINE = 64
+# Single precision tells no smaller probability from its complement's rounding.
+_LEAST_PROBABILITY = 1e-6
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
@@ -162,8 +164,8 @@ class Network(Standardised, frozen=True, kw_only=True, tag="network"):
 
     # Which of the file's graphs; "" for the main one.
     signature: str = ""
-    # What the graph gives: our own decisions, or a score per class that is turned into them.
-    gives: Literal["decisions", "logits", "probabilities"] = "decisions"
+    # The graph gives a probability per class, or a lone one for two classes; `decide` gives their logits.
+    probabilities: bool = False
 
     def attach(self, run: Scorer) -> None:
         """Say how the graph is run; `analysis` knows no interpreter."""
@@ -171,11 +173,10 @@ class Network(Standardised, frozen=True, kw_only=True, tag="network"):
 
     def decide(self, x: Floats) -> Floats:
         outputs: Floats = vars(self)["run"](self.standardise(x))
-        if self.gives == "decisions":
+        if not self.probabilities:
             return outputs
-        logits = np.log(np.maximum(outputs, 1e-6)) if self.gives == "probabilities" else outputs
-        first, second = np.triu_indices(logits.shape[1], 1)
-        return logits[:, first] - logits[:, second]
+        shares = np.clip(outputs, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        return np.log(shares if shares.shape[1] > 1 else shares / (1 - shares))
 
 
 class Average(Struct, frozen=True, kw_only=True, tag_field="machine", tag="average"):

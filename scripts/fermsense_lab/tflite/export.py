@@ -15,7 +15,8 @@ from fermsense.analysis.model_file import M
 from fermsense.analysis.trees import parts_of, with_parts
 from fermsense.errors import ModelError
 from fermsense.tflite import Interpreter
-from fermsense_lab.tflite.graph import Graph, write
+from fermsense_lab.tflite.graph import write
+from fermsense_lab.tflite.kernels import graph_of
 
 # How far an answer may move, as a share of the model's held-out RMSE.
 SHARE_OF_ERROR = 0.01
@@ -86,36 +87,3 @@ def to_tflite(model: M) -> Exported[M]:
             "so keep to the .npz model, which a station scores in double precision"
         )
     return Exported(converted, network, worst)
-
-
-def graph_of(machine: KernelMachine | LinearMachine) -> Graph:
-    """From one standardised row to its decisions."""
-    graph = Graph(machine.centre.size)
-    if isinstance(machine, LinearMachine):
-        graph.dense(graph.input, machine.weights, machine.bias)
-    elif machine.kernel == "linear":
-        graph.dense(graph.input, machine.vectors.T @ machine.weights, machine.bias)
-    elif machine.kernel == "rbf":
-        graph.dense(
-            _rbf_shortfall(graph, machine), -2 * machine.weights, machine.bias + machine.weights.sum(0)
-        )
-    else:
-        offsets = np.full(len(machine.vectors), machine.coef0)
-        products = graph.dense(graph.input, machine.gamma * machine.vectors.T, offsets)
-        if machine.kernel == "poly":
-            kernels = graph.apply("POW", products, graph.constant([machine.degree]))
-        else:
-            kernels = graph.apply("TANH", products)
-        graph.dense(kernels, machine.weights, machine.bias)
-    return graph
-
-
-def _rbf_shortfall(graph: Graph, machine: KernelMachine) -> int:
-    """(1 - K) / 2 for each vector, as t / (1 + t) with t = tanh(γ distance² / 2).
-
-    A wide kernel is nearly 1 everywhere, so K itself would keep few of its digits in single precision.
-    """
-    squares = graph.apply("SQUARED_DIFFERENCE", graph.constant(machine.vectors), graph.input)
-    distances = graph.apply("SUM", squares, graph.constant([1], "INT32"), shape=(len(machine.vectors),))
-    t = graph.apply("TANH", graph.apply("MUL", distances, graph.constant([machine.gamma / 2])))
-    return graph.apply("DIV", t, graph.apply("ADD", t, graph.constant([1.0])))

@@ -46,6 +46,13 @@ class Graph:
         self.steps.append((operator, list(operands), result))
         return result
 
+    def apply_number(self, operator: str, tensor: int, number: float) -> int:
+        return self.apply(operator, tensor, self.constant([number]))
+
+    def row_sums(self, matrix: int) -> int:
+        rows = self.tensors[matrix].shape[0]
+        return self.apply("SUM", matrix, self.constant([1], "INT32"), shape=(rows,))
+
     def dense(self, row: int, weights: ArrayLike, bias: ArrayLike) -> int:
         """`row @ weights + bias`."""
         operands = row, self.constant(np.transpose(weights)), self.constant(bias)
