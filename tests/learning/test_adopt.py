@@ -88,14 +88,14 @@ def test_a_regression_gets_an_interval_and_needs_its_whole_range(tmp_path, cli, 
     mashes = [simulator.mash(each, 1.8, 20, rng) for each in moisture]
     values = table(tmp_path / "train.csv", mashes[:40], moisture[:40], rng)
     unseen = table(tmp_path / "held.csv", mashes[40:], moisture[40:], rng)
-    fitted = Ridge(1e-4).fit(values, moisture[:40])
+    fitted = Ridge(1e-4).fit(values[:, ::-1], moisture[:40])
     write_network(tmp_path, fitted)
-    assert "rmse," in adopt("--unit", "%").stdout
+    assert "rmse," in adopt("--unit", "%", "--falling").stdout
     rows = predict("held.csv")
     answered = [index for index, row in enumerate(rows) if row["status"] == "ok"]
     assert len(answered) >= 27
     ours = [float(rows[index]["prediction"]) for index in answered]
-    np.testing.assert_allclose(ours, fitted.predict(unseen[answered]), atol=0.01)
+    np.testing.assert_allclose(ours, fitted.predict(unseen[answered, ::-1]), atol=0.01)
     assert all(float(rows[index]["low"]) < float(rows[index]["high"]) for index in answered)
     powders(tmp_path / "narrow.csv", ["corn"], rng, axis=AXIS[20:])
     assert "950" in cli("predict", tmp_path / "model.tflite", tmp_path / "narrow.csv", expect=2).stderr

@@ -11,7 +11,7 @@ import pytest
 
 from fermsense import model_files
 from fermsense.analysis.calibration import winners
-from fermsense.analysis.machines import KernelMachine, Network
+from fermsense.analysis.machines import Average, KernelMachine, Network
 from fermsense.analysis.model_file import encode
 from fermsense.analysis.trees import parts_of
 from fermsense.errors import ModelError
@@ -103,6 +103,19 @@ def test_an_export_that_single_precision_would_spoil_is_refused():
     machine = to_machine(LSSVMRegressor(g=1e12, gamma=0.02).fit(TRAIN, Y))
     with pytest.raises(ModelError, match=r"single precision.*keep to the \.npz"):
         to_tflite(toy_model(machine, scores={"rmse": NOISE}))
+
+
+def test_a_member_counts_by_its_weight_in_an_average():
+    sound, shaky = (to_machine(LSSVMRegressor(g=g, gamma=1e-4).fit(TRAIN, Y)) for g in (10, 1e11))
+
+    def mix(share):
+        average = Average(members=(sound, shaky), weights=np.array([1 - share, share]))
+        return toy_model(average, scores={"rmse": NOISE})
+
+    with pytest.raises(ModelError, match="single precision"):
+        to_tflite(mix(0.9))
+    outputs = model_files.from_bytes(exported(mix(0.005)), ToyModel).raw_outputs(TEST)
+    assert np.abs(outputs - mix(0.005).raw_outputs(TEST)).max() < NOISE / 100
 
 
 def test_a_damaged_network_never_reaches_the_interpreter():

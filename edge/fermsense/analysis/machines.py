@@ -166,13 +166,19 @@ class Network(Standardised, frozen=True, kw_only=True, tag="network"):
     signature: str = ""
     # The graph gives a probability per class, or a lone one for two classes; `decide` gives their logits.
     probabilities: bool = False
+    # The graph takes its inputs from last to first, as wavenumbers are often listed.
+    backwards: bool = False
 
     def attach(self, run: Scorer) -> None:
         """Say how the graph is run; `analysis` knows no interpreter."""
         vars(self)["run"] = run
 
+    def outputs(self, x: Floats) -> Floats:
+        run: Scorer = vars(self)["run"]
+        return run(self.standardise(x)[:, :: -1 if self.backwards else 1])
+
     def decide(self, x: Floats) -> Floats:
-        outputs: Floats = vars(self)["run"](self.standardise(x))
+        outputs = self.outputs(x)
         if not self.probabilities:
             return outputs
         shares = np.clip(outputs, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)

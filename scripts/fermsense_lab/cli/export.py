@@ -65,6 +65,7 @@ def export(model: Path, tflite: bool, output: Path | None) -> None:
     is_flag=True,
     help="It expects each wavelength scaled by the training mean and deviation.",
 )
+@click.option("--falling", is_flag=True, help="It expects the highest wavelength or wavenumber first.")
 @click.option("-o", "--output", required=True, type=Destination(".tflite"), help="The model file to write.")
 @seed_option
 @simulated_option

@@ -19,7 +19,8 @@ from fermsense_lab import progress
 from fermsense_lab.learning.export import standardisation
 from fermsense_lab.learning.scores import beats
 from fermsense_lab.spectra.examples import Examples, examples_of, listed
-from fermsense_lab.spectra.fitting import CHECKS, _calibrated as calibrated
+from fermsense_lab.spectra.fitting import CHECKS
+from fermsense_lab.spectra.fitting import _calibrated as calibrated
 from fermsense_lab.spectra.gates import fit_gates
 from fermsense_lab.spectra.outcome import Outcome
 
@@ -36,6 +37,7 @@ class Declaration:
     unit: str = ""
     snv: bool = False
     standardise: bool = False
+    falling: bool = False
     simulated: bool = False
     provenance: dict[str, str] = field(default_factory=dict)
 
@@ -107,10 +109,11 @@ def _member(interpreter: Interpreter, declared: Declaration, values: Floats) -> 
     recipe = Recipe(scatter="snv" if declared.snv else "none")
     inputs = recipe.apply(values)
     centre, scale = standardisation(inputs) if declared.standardise else (np.zeros(takes), np.ones(takes))
-    scorer = interpreter.scorer()
-    probabilities = bool(classes) and _are_probabilities(scorer((inputs - centre) / scale))
-    machine = Network(centre=centre, scale=scale, probabilities=probabilities)
-    machine.attach(scorer)
+    machine = Network(centre=centre, scale=scale, backwards=declared.falling)
+    machine.attach(interpreter.scorer())
+    if classes and _are_probabilities(machine.outputs(inputs)):
+        machine = structs.replace(machine, probabilities=True)
+        machine.attach(interpreter.scorer())
     # A lone output speaks for the second of two classes, and a decision for the first.
     return Member(recipe=recipe, machine=machine, by_class=gives > 1, weight=-1.0 if classes > gives else 1.0)
 
@@ -139,7 +142,7 @@ def _require_skill(outcome: Outcome, training: Examples) -> None:
     if not beats(losses, guesses, outcome.groups):
         raise InputError(
             "on the held-out spectra it is no better than guessing; "
-            "check the order of --classes, and whether it needs --snv or --standardise"
+            "check the order of --classes, and whether it needs --snv, --standardise or --falling"
         )
     for label, name in enumerate(training.classes):
         usual = np.bincount(predicted[actual == label].astype(int)).argmax()

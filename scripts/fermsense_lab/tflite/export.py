@@ -10,7 +10,7 @@ import numpy as np
 
 from fermsense.analysis.arrays import Floats
 from fermsense.analysis.machines import KernelMachine, LinearMachine, Network, Scorer, Standardised
-from fermsense.analysis.model import Card
+from fermsense.analysis.model import Card, Model
 from fermsense.analysis.model_file import M
 from fermsense.analysis.trees import parts_of, with_parts
 from fermsense.errors import ModelError
@@ -23,6 +23,7 @@ SHARE_OF_ERROR = 0.01
 # For classes, and where no RMSE is recorded, the share is of the machine's typical decision.
 SHARE_OF_DECISION = 0.001
 MOST_PROBES = 300
+_NUDGE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,20 @@ class _Trial:
     machine: KernelMachine | LinearMachine
     scorer: Scorer
     rows: list[Floats] = field(default_factory=list)
+    nudge: float = 0.0
 
-    def record(self, rows: Floats) -> Floats:
-        self.rows.append(rows[np.isfinite(rows).all(axis=1)])
-        return self.scorer(rows)
+    def run(self, rows: Floats) -> Floats:
+        self.rows = [rows[np.isfinite(rows).all(axis=1)]]
+        decisions = self.scorer(rows)
+        # An equal nudge to every class would cancel.
+        return decisions + self.nudge * np.arange(1, decisions.shape[1] + 1)
+
+    def influence(self, model: Model, usual: Floats) -> Floats:
+        """How much each of the model's outputs moves with this machine: its weight in an average."""
+        self.nudge = _NUDGE
+        moved = np.nan_to_num(np.abs(model.raw_outputs(model.check_inputs) - usual)).ravel() / _NUDGE
+        self.nudge = 0.0
+        return moved if moved.any() else np.ones_like(moved)
 
     def change(self, card: Card) -> float:
         """The largest difference, as a share of its limit."""
@@ -74,16 +85,23 @@ def to_tflite(model: M) -> Exported[M]:
     def replace(machine: Standardised) -> Network:
         stand_in = Network(centre=machine.centre, scale=machine.scale, signature=f"machine_{len(trials)}")
         trials.append(_Trial(machines[len(trials)], interpreter.scorer(stand_in.signature)))
-        stand_in.attach(trials[-1].record)
+        stand_in.attach(trials[-1].run)
         return stand_in
 
     converted = with_parts(model, Standardised, replace)
-    with np.errstate(all="ignore"):
-        converted.raw_outputs(converted.check_inputs)
-    worst = max(trial.change(model.card) for trial in trials)
-    if worst > 1:
+    worst = _largest_change(converted, trials)
+    if not worst <= 1:
         raise ModelError(
             f"single precision would change its answers by {worst:,.1f} times the limit, "
             "so keep to the .npz model, which a station scores in double precision"
         )
     return Exported(converted, network, worst)
+
+
+def _largest_change(model: Model, trials: list[_Trial]) -> float:
+    """An average moves by no more than its worst member, nor than its members' weighted changes."""
+    with np.errstate(all="ignore"):
+        usual = model.raw_outputs(model.check_inputs)
+        changes = np.array([trial.change(model.card) for trial in trials])
+        influences = np.array([trial.influence(model, usual) for trial in trials])
+        return float(min(changes.max(), (changes @ influences).max()))
