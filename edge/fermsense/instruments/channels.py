@@ -19,7 +19,7 @@ class ProbeSettings(InstrumentSettings, kw_only=True):
     """An instrument that gives readings by itself, poll after poll or frame after frame."""
 
     # Calibration by channel, added once a value has passed every check.
-    offsets: dict[str, float] = {}  # noqa: RUF012  (msgspec copies it)
+    offsets: dict[str, float] = {}
 
     def check_channels(self) -> None:
         uses = Counter(self.channels())

@@ -2,7 +2,9 @@
 
 import threading
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
+
+from msgspec import Meta
 
 from fermsense.analysis.arrays import Floats
 from fermsense.errors import InstrumentError
@@ -66,6 +68,8 @@ class SpectrometerInstrument(InstrumentSettings, kw_only=True):
 
     # False where the instrument takes off its own dark level.
     needs_dark: ClassVar[bool]
+    # A white reference that peaks below this many counts at unit gain is too dim to be one.
+    least_white: Annotated[float, Meta(ge=0)] = 0.0
 
     def open(self) -> Spectrometer:
         """The port itself opens at the first call."""

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 from fermsense.instruments.channels import blank_reading, calibrate
 from fermsense.instruments.driver import Host
@@ -20,6 +21,17 @@ _WORTH_RETRYING = ("no_reply", "garbled")
 _REST_RATIO, _LONGEST_REST_S = 4, 120.0
 
 
+class _Rest(NamedTuple):
+    """A read that went unanswered: when it was last tried, when it may be again, and its fault until then."""
+
+    tried: float
+    until: float
+    fault: str
+
+
+_HEALTHY = _Rest(-1.0, 0.0, "no_reply")
+
+
 class Bus:
     def __init__(self, instruments: Sequence[ModbusSettings]) -> None:
         self._master = Master(Link(instruments[0].port, instruments[0].line()))
@@ -33,8 +45,7 @@ class Bus:
         for read in self._reads:
             if alike[read.header] > 1:
                 self._master.distrust(read)
-        # Reads that went unanswered: when each may be tried again, and its fault until then.
-        self._resting: dict[Read, tuple[float, str]] = {}
+        self._resting: dict[Read, _Rest] = {}
 
     def close(self) -> None:
         self._master.link.close()
@@ -66,29 +77,30 @@ class Bus:
         stopping: Callable[[], bool],
     ) -> None:
         """Reads that answered last time go first, and a unit that falls silent is left for this poll."""
-        silent: set[int] = set()
-        for read in sorted(reads, key=lambda read: self._resting.get(read, (0.0, ""))[0]):
-            until, fault = self._resting.get(read, (0.0, "no_reply"))
+        silent: dict[int, _Rest] = {}
+        for read in sorted(reads, key=lambda read: self._resting.get(read, _HEALTHY).tried):
+            rest = self._resting.get(read, _HEALTHY)
             others_wait = len(self._resting) < len(self._reads)
-            if read.unit in silent or stopping() or (others_wait and time.monotonic() < until):
-                replies[read] = fault
-                self._resting.setdefault(read, (0.0, fault))
-                continue
-            replies[read] = self._ask(read, timeout_s)
-            if replies[read] == "no_reply":
-                silent.add(read.unit)
+            if read.unit in silent:
+                replies[read] = "no_reply"
+                self._resting[read] = silent[read.unit]._replace(tried=max(rest.tried, 0.0))
+            elif stopping() or (others_wait and time.monotonic() < rest.until):
+                replies[read] = rest.fault
+            else:
+                replies[read] = self._ask(read, timeout_s)
+                if replies[read] == "no_reply":
+                    silent[read.unit] = self._resting[read]
 
     def _ask(self, read: Read, timeout_s: float) -> bytes | str:
         started, failed_before = time.monotonic(), read in self._resting
-        reply = self._master.read(read, timeout_s, whole=self._reads[read])
-        if not failed_before and isinstance(reply, str) and reply in _WORTH_RETRYING:
+        for _ in range(1 if failed_before else 2):
             reply = self._master.read(read, timeout_s, whole=self._reads[read])
-        if isinstance(reply, str) and reply in _WORTH_RETRYING:
-            now = time.monotonic()
-            rest_s = _REST_RATIO * (now - started) * len(self._resting) if failed_before else 0.0
-            self._resting[read] = now + min(rest_s, _LONGEST_REST_S), reply
-        else:
-            self._resting.pop(read, None)
+            if isinstance(reply, bytes) or reply not in _WORTH_RETRYING:
+                self._resting.pop(read, None)
+                return reply
+        now, units = time.monotonic(), len({each.unit for each in self._resting})
+        rest_s = min(_REST_RATIO * (now - started) * units, _LONGEST_REST_S) if failed_before else 0.0
+        self._resting[read] = _Rest(now, now + rest_s, str(reply))
         return reply
 
 
@@ -115,4 +127,5 @@ def serve(instruments: Sequence[ModbusSettings], host: Host) -> None:
             host.deliver(settings.id, reading)
             host.report(settings.id, problem)
             # Keep to the grid, but never hurry to make up for missed polls.
-            due[turn] = max(due[turn] + settings.poll_s, host.monotonic())
+            on_time = now < due[turn] + settings.poll_s
+            due[turn] = (due[turn] if on_time else now) + settings.poll_s

@@ -14,6 +14,7 @@ from fermsense.instruments.faults import DS18B20_CODES_C, POSSIBLE_C, Limits
 from fermsense.instruments.link import Line
 from fermsense.instruments.modbus.frames import MAX_REGISTERS
 
+NumberType = Literal["int16", "uint16", "int32", "uint32", "float32", "sign_magnitude"]
 Address = Annotated[int, Meta(ge=0, le=0xFFFF)]
 Stride = Annotated[int, Meta(ge=1, le=0xFFFF)]
 Unit = Annotated[int, Meta(ge=1, le=247)]
@@ -26,7 +27,7 @@ class Register(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     address: Address
     # Registers from one channel's number to the next's.
     stride: Stride | None = None
-    type: Literal["int16", "uint16", "int32", "uint32", "float32", "sign_magnitude"] = "uint16"
+    type: NumberType = "uint16"
     word_order: Literal["high_first", "low_first"] = "high_first"
     scale: float = 1.0
     offset: float = 0.0
@@ -60,7 +61,7 @@ class Block(Register, frozen=True, kw_only=True):
     unit: Unit | None = None
     function: Literal[3, 4] = 3
     count: Count | None = None
-    type: Literal["int16", "uint16", "int32", "uint32", "float32", "sign_magnitude"] = "int16"
+    type: NumberType = "int16"
 
     max_read: Annotated[int, Meta(ge=1, le=MAX_REGISTERS)] = MAX_REGISTERS
     read_gaps: bool = True
@@ -143,7 +144,7 @@ class ModbusSettings(ProbeSettings, tag="modbus", kw_only=True):
     unit: Unit | None = None
     # How many of the preset's numbered channels are in use.
     count: Count | None = None
-    block: list[Block] = []  # noqa: RUF012  (msgspec copies it)
+    block: list[Block] = []
     poll_s: Annotated[float, Meta(ge=0.001, le=86_400)] = 60.0
     timeout_s: Annotated[float, Meta(ge=0.01, le=30)] = 1.0
 

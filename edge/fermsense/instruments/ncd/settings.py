@@ -31,7 +31,7 @@ class Probe(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class NcdSettings(ProbeSettings, tag="ncd", kw_only=True):
-    probe: list[Probe] = []  # noqa: RUF012  (msgspec copies it)
+    probe: list[Probe] = []
     # How often the sensors are set to report.
     report_s: Annotated[float, Meta(gt=0, le=86_400)] = 600.0
     # The modem is in API mode 2.

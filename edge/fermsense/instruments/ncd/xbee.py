@@ -19,7 +19,8 @@ def take_frames(received: bytes, escaped: bool = False, *, ended: bool = False) 
 
     A frame's start is waited for, unless the input has `ended`: then it was noise, and may hide real frames.
     """
-    frames, position = [], 0
+    frames: list[bytes] = []
+    position = 0
     while (start := received.find(_START, position)) >= 0:
         position = start + 1
         body, cut = received[position : position + 2 * (_LONGEST + 3)], b""

@@ -21,6 +21,7 @@ _LAMP_DRIVER = 4
 
 class NirscanSettings(SpectrometerInstrument, tag="nirscan", kw_only=True):
     needs_dark: ClassVar[bool] = False
+    least_white: Annotated[float, Meta(ge=0)] = 300.0
 
     # The stored configuration to scan with, which must be of the Column kind.
     configuration: Annotated[int, Meta(ge=0, le=63)] = 0
