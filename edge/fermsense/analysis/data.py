@@ -28,6 +28,7 @@ class PitBatch:
     pit: str = ""
     start: float | None = None
     end: float | None = None
+    simulated: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ class ReactorRun:
     inputs: dict[str, Floats]
     lab: LabValues
     order: Ints | None = None
+    # By input or target, where the file states them.
+    units: dict[str, str] = field(default_factory=dict)
+    # The time stamp of hour 0, where the file has stamps.
+    start: float | None = None
+    # "sample" where the file counts steps rather than hours.
+    time_column: str = "time_h"
+    simulated: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,3 +71,4 @@ class Spectra:
     y_unit: str = ""
     # Other columns, a cell per row: numbers where the whole column is numeric, None where empty.
     columns: dict[str, list[float | str | None]] = field(default_factory=dict)
+    simulated: bool = False
