@@ -68,7 +68,7 @@ def _require_cover(axis: Floats, onto: Floats, unit: str) -> None:
     if onto[0] < axis[0] - slack[0] or onto[-1] > axis[-1] + slack[1]:
         raise InputError(
             f"The spectra cover {span(axis, unit)}, but {span(onto, unit)} is needed. "
-            "Scan the whole of that range, or train a model on the narrower one with --range."
+            "Scan the whole of that range, or train a model on the narrower one with --inputs LOW-HIGH."
         )
     before = np.clip(np.searchsorted(axis, onto) - 1, 0, len(steps) - 1)
     to_reading = np.minimum(abs(onto - axis[before]), abs(axis[before + 1] - onto))

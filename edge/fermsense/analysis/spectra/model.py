@@ -1,22 +1,29 @@
 """Scores spectra: a class with its confidence, a number with its interval, or the reason for neither."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from fermsense.analysis.arrays import Floats
-from fermsense.analysis.calibration import Confidence
+from fermsense.analysis.arrays import Floats, Ints
+from fermsense.analysis.calibration import Confidence, winners
 from fermsense.analysis.data import Spectra
 from fermsense.analysis.machines import Machine
 from fermsense.analysis.model import Model
 from fermsense.analysis.spectra.axis import in_units, resample
 from fermsense.analysis.spectra.gate import Gate
 from fermsense.analysis.spectra.preprocessing import Recipe
+from fermsense.analysis.spectra.transfer import Transfer
 from fermsense.result import Result, Status
 
 # Spectra scored at once, which bounds the memory that a long file needs.
-BLOCK = 512
+BLOCK = 256
+
+
+def pair_differences(scores: Floats) -> Floats:
+    """From a score per class to a decision per pair of classes. A lone column is left as it is."""
+    first, second = np.triu_indices(scores.shape[1], 1)
+    return scores[:, first] - scores[:, second] if len(first) else scores
 
 
 class Member(Struct, frozen=True, kw_only=True):
@@ -25,16 +32,24 @@ class Member(Struct, frozen=True, kw_only=True):
     recipe: Recipe
     machine: Machine
     weight: float = 1.0
-    # Maps the recipe's output to the machine's inputs, where those are principal components.
-    projection: Floats | None = None
+    # The machine gives a score per class, which needs far fewer weights than a decision per pair.
+    by_class: bool = False
 
     def decide(self, values: Floats) -> Floats:
-        features = self.recipe.apply(values)
-        return self.machine.decide(features if self.projection is None else features @ self.projection)
+        outputs = self.machine.decide(self.recipe.apply(values))
+        return pair_differences(outputs) if self.by_class else outputs
+
+
+class Verdicts(NamedTuple):
+    """For each spectrum: the decisions, the class they choose (0 for a number), and its distance from it."""
+
+    decisions: Floats
+    chosen: Ints
+    strangeness: Floats
 
 
 class SpectraModel(Model, kw_only=True):
-    """Names a material or measures one of its constituents. `card.classes` is empty for the latter."""
+    """Names a material, or measures a constituent if it has no classes. With one class it is only a gate."""
 
     station: ClassVar[str] = "spectra"
 
@@ -45,63 +60,70 @@ class SpectraModel(Model, kw_only=True):
     gates: list[Gate]
     confidence: Confidence | None = None
     half_width: float = 0.0
+    transfer: Transfer | None = None
 
     def predict(self, spectra: Spectra, unchecked: bool = False) -> list[Result]:
         """A result per spectrum. Raises InputError if their range or units do not fit the model."""
         values = self.conform(spectra)
         blocks = (values[start : start + BLOCK] for start in range(0, len(values), BLOCK))
-        return [result for block in blocks for result in self._score(block, unchecked)]
+        return [result for block in blocks for result in self._results(block, unchecked)]
 
     def conform(self, spectra: Spectra) -> Floats:
         """The spectra in this model's units and on its axis."""
         return resample(in_units(spectra, self.x_unit, self.y_unit), self.axis)
 
-    def decide(self, values: Floats) -> Floats:
-        """The members' average for conformed spectra: a column of numbers, or one per pair of classes."""
-        decisions: Floats = np.sum([each.weight * each.decide(values) for each in self.members], axis=0)
-        return decisions
-
-    def strangeness(self, values: Floats) -> Floats:
-        """How far conformed spectra lie from each class, or from the training data. Over 1 is outside."""
-        strangeness: Floats = np.max([gate.strangeness(values) for gate in self.gates], axis=0)
-        return strangeness
+    def judge(self, values: Floats) -> Verdicts:
+        """Run the members and the gates on conformed spectra. A strangeness over 1 is outside."""
+        if self.transfer:
+            values = self.transfer.correct(values)
+        decisions = sum(
+            (each.weight * each.decide(values) for each in self.members), np.zeros((len(values), 1))
+        )
+        distances = np.max([gate.strangeness(values, decisions) for gate in self.gates], axis=0)
+        chosen = winners(decisions) if len(self.card.classes) > 1 else np.zeros(len(values), np.int64)
+        if self.transfer:
+            decisions = self.transfer.slope * decisions + self.transfer.bias
+        return Verdicts(decisions, chosen, distances[np.arange(len(values)), chosen])
 
     def raw_outputs(self, inputs: Floats) -> Floats:
-        decisions = self.decide(inputs)
-        probabilities = [self.confidence.probabilities(decisions)] if self.confidence else []
-        return np.hstack([decisions, self.strangeness(inputs), *probabilities])
+        verdicts = self.judge(inputs)
+        probabilities = [self.confidence.probabilities(verdicts.decisions)] if self.confidence else []
+        return np.column_stack([verdicts.decisions, verdicts.strangeness, *probabilities])
 
-    def _score(self, values: Floats, unchecked: bool) -> list[Result]:
+    def _results(self, values: Floats, unchecked: bool) -> list[Result]:
         complete = np.isfinite(values).all(axis=1)
-        values = np.where(complete[:, None], values, 0.0)
+        # Absurd values overflow, and are then outside.
         with np.errstate(over="ignore", invalid="ignore"):
-            decisions, strangeness = self.decide(values), self.strangeness(values)
-            outputs = self.confidence.probabilities(decisions) if self.confidence else decisions
+            decisions, chosen, strangeness = self.judge(np.where(complete[:, None], values, 0.0))
+            numbers = self.confidence.choose(decisions)[1] if self.confidence else decisions[:, 0]
         gaps = self.answer(
             "too_little_data", reason="The spectrum has missing points, or points without light."
         )
+        rows = zip(complete, chosen.tolist(), numbers.tolist(), strangeness.tolist(), strict=True)
         return [
-            self._result(output, distances, unchecked) if usable else gaps
-            for usable, output, distances in zip(complete, outputs, strangeness, strict=True)
+            self._result(label, number, distance, unchecked) if usable else gaps
+            for usable, label, number, distance in rows
         ]
 
-    def _result(self, output: Floats, strangeness: Floats, unchecked: bool) -> Result:
-        chosen = int(output.argmax())
-        value, classes = float(output[chosen]), self.card.classes
-        inside = strangeness[chosen] <= 1
-        reason = "" if inside else self._why_outside(chosen, strangeness[chosen])
-        if not (inside or (unchecked and np.isfinite(value))):
+    def _result(self, chosen: int, number: float, strangeness: float, unchecked: bool) -> Result:
+        """`number` is the prediction, or for classes the confidence."""
+        inside = strangeness <= 1
+        reason = "" if inside else self._why_outside(chosen, strangeness)
+        if not (inside or (unchecked and np.isfinite(number))):
             return self.answer("outside", reason=reason)
         status: Status = "ok" if inside else "outside"
-        if classes:
-            return self.answer(status, classes[chosen], confidence=value, reason=reason)
-        interval = (value - self.half_width, value + self.half_width)
-        return self.answer(status, value, interval=interval, reason=reason)
+        if self.card.classes:
+            confidence = number if self.confidence else None
+            return self.answer(status, self.card.classes[chosen], confidence=confidence, reason=reason)
+        interval = (number - self.half_width, number + self.half_width)
+        return self.answer(status, number, interval=interval, reason=reason)
 
     def _why_outside(self, chosen: int, strangeness: float) -> str:
-        far = f"its distance is {strangeness:.3g} times the limit"
-        if classes := self.card.classes:
+        far = f"{strangeness:.1f} times the limit" if strangeness < 1000 else "far beyond the limit"
+        classes = self.card.classes
+        if len(classes) > 1:
             return (
-                f"The spectrum is none of {', '.join(classes)}: from {classes[chosen]}, the likeliest, {far}."
+                f"The spectrum is none of {', '.join(classes)}: its distance from {classes[chosen]} is {far}."
             )
-        return f"The spectrum is unlike those that the model was trained on: {far}."
+        known = classes[0] if classes else "the training samples"
+        return f"The spectrum is unlike {known}: its distance is {far}."

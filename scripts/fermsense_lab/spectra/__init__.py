@@ -1,0 +1,1 @@
+"""Trains, evaluates and transfers the spectrometer station's models."""
