@@ -20,14 +20,21 @@ class Interpreter:
     """One file's graphs. Each has one input and one output, and is run on a row at a time."""
 
     def __init__(self, network: bytes) -> None:
-        runtime = _runtime()
-        # The default delegate prints a banner and repacks the weights, and gains nothing at this size.
-        plain = runtime.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         try:
+            runtime = _runtime()
+            # The default delegate prints a banner and keeps a second copy of the weights.
+            plain = runtime.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
             self._interpreter = runtime.Interpreter(
                 model_content=network, num_threads=1, experimental_op_resolver_type=plain
             )
             self._interpreter.allocate_tensors()
+        except ModelError:
+            raise
+        except (ImportError, SystemError) as error:
+            raise ModelError(
+                f"the TensorFlow Lite interpreter does not start with NumPy {np.__version__}; "
+                "install ai-edge-litert, or NumPy 1.26 for tflite-runtime 2.14"
+            ) from error
         except (ValueError, RuntimeError) as error:
             raise ModelError(f"the interpreter cannot run it ({' '.join(str(error).split())})") from error
 

@@ -105,6 +105,19 @@ def test_an_export_that_single_precision_would_spoil_is_refused():
         to_tflite(toy_model(machine, scores={"rmse": NOISE}))
 
 
+def test_an_offset_common_to_all_classes_does_not_hide_rounding():
+    machine = kernel_machine("rbf", outputs=2, bias=np.full(2, 1e6))
+    with pytest.raises(ModelError, match="single precision"):
+        to_tflite(toy_model(machine, classes=("corn", "potato")))
+
+
+def test_rounding_that_the_rest_of_the_model_magnifies_is_refused():
+    machine = kernel_machine("rbf")
+    opposite = kernel_machine("rbf", scale=2 * machine.scale, vectors=machine.vectors / 2, gamma=0.8000001)
+    with pytest.raises(ModelError, match="single precision"):
+        to_tflite(toy_model(Average(members=(machine, opposite), weights=np.array([1.0, -1.0]) * 1e6)))
+
+
 def test_a_member_counts_by_its_weight_in_an_average():
     sound, shaky = (to_machine(LSSVMRegressor(g=g, gamma=1e-4).fit(TRAIN, Y)) for g in (10, 1e11))
 
@@ -129,4 +142,11 @@ def test_a_missing_interpreter_is_explained(monkeypatch):
     data = exported(toy_model())
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(ModelError, match=r"extra \[tflite\]"):
+        model_files.from_bytes(data, ToyModel)
+
+
+def test_an_interpreter_that_will_not_start_is_not_blamed_on_the_file(monkeypatch):
+    data = exported(toy_model())
+    monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
+    with pytest.raises(ModelError, match="does not start with NumPy"):
         model_files.from_bytes(data, ToyModel)

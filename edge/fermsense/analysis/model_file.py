@@ -81,7 +81,11 @@ def decode(data: bytes, kind: type[M], open_network: OpenNetwork | None = None) 
         model.card = structs.replace(model.card, id=identity(data))
         if header.network_bytes:
             _attach(model, data[: header.network_bytes], header.network_sha256, open_network)
-        _verify(model, arrays["check_outputs"], NETWORK_TOLERANCE if header.network_bytes else TOLERANCE)
+        if mismatch(_check_outputs(model), arrays["check_outputs"], bool(header.network_bytes)) > 1:
+            raise ModelError(
+                "it does not give the answers recorded when it was trained; it has been altered, "
+                "or was made by another version of fermsense: train it again"
+            )
     return model
 
 
@@ -152,14 +156,12 @@ def _check_outputs(model: Model) -> Floats:
         return np.asarray(model.raw_outputs(model.check_inputs), np.float64)
 
 
-def _verify(model: Model, expected: Floats, tolerance: float) -> None:
-    outputs = _check_outputs(model)
-    size = np.where(np.isfinite(expected), np.abs(expected), 0).max(axis=0)
-    agree = outputs.shape == expected.shape and np.allclose(
-        outputs, expected, rtol=0, atol=tolerance * size + 1e-9, equal_nan=True
-    )
-    if not agree:
-        raise ModelError(
-            "it does not give the answers recorded when it was trained; it has been altered, "
-            "or was made by another version of fermsense: train it again"
-        )
+def mismatch(outputs: Floats, expected: Floats, through_network: bool) -> float:
+    """The largest difference between two sets of check outputs, as a share of what loading allows."""
+    finite = np.isfinite(expected)
+    if outputs.shape != expected.shape or (np.isfinite(outputs) != finite).any():
+        return math.inf
+    outputs, expected = np.where(finite, outputs, 0), np.where(finite, expected, 0)
+    size = np.abs(expected).max(axis=0)
+    allowed = NETWORK_TOLERANCE * np.maximum(size, 1) if through_network else TOLERANCE * size + 1e-9
+    return float((np.abs(outputs - expected) / allowed).max())

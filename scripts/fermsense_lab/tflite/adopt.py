@@ -19,8 +19,7 @@ from fermsense_lab import progress
 from fermsense_lab.learning.export import standardisation
 from fermsense_lab.learning.scores import beats
 from fermsense_lab.spectra.examples import Examples, examples_of, listed
-from fermsense_lab.spectra.fitting import CHECKS
-from fermsense_lab.spectra.fitting import _calibrated as calibrated
+from fermsense_lab.spectra.fitting import CHECKS, calibrated
 from fermsense_lab.spectra.gates import fit_gates
 from fermsense_lab.spectra.outcome import Outcome
 

@@ -11,7 +11,7 @@ import numpy as np
 from fermsense.analysis.arrays import Floats
 from fermsense.analysis.machines import KernelMachine, LinearMachine, Network, Scorer, Standardised
 from fermsense.analysis.model import Card, Model
-from fermsense.analysis.model_file import M
+from fermsense.analysis.model_file import M, mismatch
 from fermsense.analysis.trees import parts_of, with_parts
 from fermsense.errors import ModelError
 from fermsense.tflite import Interpreter
@@ -20,8 +20,8 @@ from fermsense_lab.tflite.kernels import graph_of
 
 # How far an answer may move, as a share of the model's held-out RMSE.
 SHARE_OF_ERROR = 0.01
-# For classes, and where no RMSE is recorded, the share is of the machine's typical decision.
-SHARE_OF_DECISION = 0.001
+# For classes, and where no RMSE is recorded, the share is of the spread of the machine's decisions.
+SHARE_OF_SPREAD = 0.001
 MOST_PROBES = 300
 _NUDGE = 1e-4
 
@@ -53,7 +53,7 @@ class _Trial:
     def influence(self, model: Model, usual: Floats) -> Floats:
         """How much each of the model's outputs moves with this machine: its weight in an average."""
         self.nudge = _NUDGE
-        moved = np.nan_to_num(np.abs(model.raw_outputs(model.check_inputs) - usual)).ravel() / _NUDGE
+        moved: Floats = np.nan_to_num(np.abs(model.raw_outputs(model.check_inputs) - usual)).ravel() / _NUDGE
         self.nudge = 0.0
         return moved if moved.any() else np.ones_like(moved)
 
@@ -67,7 +67,7 @@ class _Trial:
         if not card.classes and card.scores.get("rmse", 0) > 0:
             limit = SHARE_OF_ERROR * card.scores["rmse"]
         else:
-            limit = SHARE_OF_DECISION * (float(np.abs(exact).mean()) or 1.0)
+            limit = SHARE_OF_SPREAD * (float(exact.std(axis=0).mean()) or 1.0)
         return float(np.nan_to_num(np.abs(self.scorer(probes) - exact).max(), nan=np.inf)) / limit
 
 
@@ -89,7 +89,11 @@ def to_tflite(model: M) -> Exported[M]:
         return stand_in
 
     converted = with_parts(model, Standardised, replace)
-    worst = _largest_change(converted, trials)
+    with np.errstate(all="ignore"):
+        outputs = converted.raw_outputs(model.check_inputs)
+        # A gate or a confidence may magnify the rounding, and the Pi's may fall the other way from ours.
+        overall = 2 * mismatch(outputs, model.raw_outputs(model.check_inputs), through_network=True)
+        worst = max(_largest_change(converted, trials, outputs), overall)
     if not worst <= 1:
         raise ModelError(
             f"single precision would change its answers by {worst:,.1f} times the limit, "
@@ -98,10 +102,8 @@ def to_tflite(model: M) -> Exported[M]:
     return Exported(converted, network, worst)
 
 
-def _largest_change(model: Model, trials: list[_Trial]) -> float:
+def _largest_change(model: Model, trials: list[_Trial], usual: Floats) -> float:
     """An average moves by no more than its worst member, nor than its members' weighted changes."""
-    with np.errstate(all="ignore"):
-        usual = model.raw_outputs(model.check_inputs)
-        changes = np.array([trial.change(model.card) for trial in trials])
-        influences = np.array([trial.influence(model, usual) for trial in trials])
-        return float(min(changes.max(), (changes @ influences).max()))
+    changes = np.array([trial.change(model.card) for trial in trials])
+    influences = np.array([trial.influence(model, usual) for trial in trials])
+    return float(min(changes.max(), (changes @ influences).max()))
