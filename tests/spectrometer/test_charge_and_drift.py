@@ -95,7 +95,8 @@ def test_a_running_bias_is_drift_but_one_mistyped_value_is_not(bench):
 
 def test_classes_that_keep_being_wrong_are_drift(bench):
     for kind in ("Corn", "cassava", "cassava"):
-        bench.scan(bench.powder("corn"), labels={"kind": kind})
+        reply = bench.scan(bench.powder("corn"), labels={"kind": kind})
+        assert f"no answer for moisture, starch. The label {kind!r} is new" in reply.message
     assert bench.alarms() == []
     bench.scan(bench.powder("corn"), labels={"kind": "potato"})
     assert bench.alarms() == [("drift", "kind")]

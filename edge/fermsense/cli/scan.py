@@ -9,7 +9,7 @@ import click
 from fermsense.cli.client import F, config_option, send
 from fermsense.errors import InputError
 
-_RESULT_COLUMNS = ("target", "prediction", "status", "confidence", "low", "high", "unit", "model")
+_RESULT_COLUMNS = ("target", "prediction", "status", "confidence", "low", "high", "unit", "model", "reason")
 _repeats = click.option(
     "--repeats", type=click.IntRange(1, 20), help="Scans to average.  [default: the station's]"
 )
@@ -122,11 +122,7 @@ def sample(**options: Any) -> None:
     # A script repacks between two calls; a person is asked to.
     while len(scanned["scans"]) < scanned["repacks"] and sys.stdin.isatty():
         click.pause("Press a key when it is repacked.", err=True)
-        try:
-            scanned = _send("scan_sample", **options | {"sample": scanned["name"]})
-        except InputError as error:
-            if not click.confirm(f"{error}\nScan again?", default=True, err=True):
-                raise
+        scanned = _send("scan_sample", **options | {"sample": scanned["name"]})
     _write_samples([scanned])
 
 

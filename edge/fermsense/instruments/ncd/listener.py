@@ -1,6 +1,7 @@
 """Listens to the modem, and makes a reading of each sensor's report."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
@@ -33,6 +34,7 @@ class Listener:
         self._question = 0
         # The latest report, held back until the modem has said how strong it was.
         self._held: Report | None = None
+        self._held_until = 0.0
 
     def close(self) -> None:
         self._link.close()
@@ -46,7 +48,7 @@ class Listener:
             )
             for content in frames:
                 yield from self._take(content)
-            if not data:
+            if time.monotonic() >= self._held_until:
                 yield from self.release()
             elif self._held and any(content[0] == xbee.RECEIVED for content in frames):
                 self._link.write(xbee.encode(xbee.signal_request(self._question), self._settings.escaped))
@@ -60,6 +62,7 @@ class Listener:
             # Whatever the modem says from now on is about this packet.
             yield from self.release()
             self._held, self._question = parse_report(content), self._question % 255 + 1
+            self._held_until = time.monotonic() + _QUIET_S
         elif (signal := xbee.signal_dbm(content, self._question)) is not None:
             yield from self.release(signal)
 

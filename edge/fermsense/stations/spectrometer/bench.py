@@ -13,7 +13,7 @@ from fermsense.stations.lineup import Lineup
 from fermsense.stations.spectrometer import history, quality, scoring
 from fermsense.stations.spectrometer.records import Refusal, Role, Sample, Scan, Scanned, StoredScan
 from fermsense.stations.spectrometer.references import References
-from fermsense.stations.spectrometer.samples import Samples
+from fermsense.stations.spectrometer.samples import Samples, new_classes
 from fermsense.stations.spectrometer.settings import SpectrometerSettings
 
 _NEEDS_STANDARD = Refusal(
@@ -116,7 +116,7 @@ class Bench:
         if refusal := scoring.judge_range(active, scan):
             return refused(refusal)
         warning = f" Warning: {sample.doubt}." if sample.doubt and results else ""
-        return Reply(True, f"{describe(sample)}.{warning}", sample)
+        return Reply(True, f"{describe(sample)}.{warning}{new_classes(sample, active)}", sample)
 
     def _keep(self, refusal: Refusal | None = None) -> Refusal | None:
         """Store and publish the scan, and give the reason if it cannot be used."""
@@ -134,5 +134,8 @@ def describe(sample: Sample) -> str:
         return (
             f"{sample.name}: packing {len(sample.scans)} of {sample.repacks} is done; repack and scan again"
         )
-    answers = "; ".join(summarise(result).rstrip(".") for result in sample.results)
-    return f"{sample.name}: {answers or 'stored, with no model to score it'}"
+    shown = [result for result in sample.results if result.prediction is not None] or sample.results[:1]
+    answers = [summarise(replace(result, reason=result.reason.rstrip("."))) for result in shown]
+    if others := [result.target for result in sample.results if result not in shown]:
+        answers.append(f"no answer for {', '.join(others)}")
+    return f"{sample.name}: {'; '.join(answers) or 'stored, with no model to score it'}"

@@ -14,6 +14,7 @@ from fermsense.stations.context import Context
 from fermsense.stations.spectrometer.commands import MOST_LABELS, Labels, ScanSample
 from fermsense.stations.spectrometer.history import OWN_COLUMNS
 from fermsense.stations.spectrometer.records import Sample, SampleChanged, StoredSample
+from fermsense.stations.spectrometer.scoring import label_text
 from fermsense.stations.spectrometer.settings import MOST_REPACKS
 
 # After this long, whoever scans next is not the one who was repacking.
@@ -107,3 +108,13 @@ def labelled(sample: Sample, labels: Labels, models: Iterable[SpectraModel]) -> 
     if len(merged) > MOST_LABELS:
         raise InputError(f"A sample can have at most {MOST_LABELS} labels.")
     return replace(sample, labels=merged)
+
+
+def new_classes(sample: Sample, models: Iterable[SpectraModel]) -> str:
+    """A remark on labels that are none of their model's classes, which is often a slip of spelling."""
+    remarks = ""
+    for card in (model.card for model in models if model.card.classes and model.card.target in sample.labels):
+        label = label_text(sample.labels[card.target])
+        if label not in card.classes:
+            remarks += f" The label {label!r} is new: the model knows {', '.join(card.classes)}."
+    return remarks

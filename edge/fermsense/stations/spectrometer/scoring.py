@@ -29,10 +29,10 @@ class Agreement(Struct, frozen=True, kw_only=True, omit_defaults=True):
     limit: float
     drifted: bool
 
-    def __str__(self) -> str:
+    def finding(self) -> str:
         if self.bias is None:
-            return f"{self.target} was wrong for {self.wrong} of the last {self.pairs} labelled samples"
-        return f"{self.target} is off by {self.bias:+.3g} from the last {self.pairs} lab values"
+            return f"wrong for {self.wrong} of the last {self.pairs} labelled samples"
+        return f"off by {self.bias:+.3g} from the last {self.pairs} lab values"
 
 
 def _spectra(scans: list[Scan]) -> Spectra:

@@ -27,7 +27,7 @@ from fermsense.stations.spectrometer.commands import (
 )
 from fermsense.stations.spectrometer.records import Refusal, Role, Sample, SampleChanged, Scanned, StoredScan
 from fermsense.stations.spectrometer.references import CheckState, ReferenceRole, References, ReferenceState
-from fermsense.stations.spectrometer.samples import Samples, labelled
+from fermsense.stations.spectrometer.samples import Samples, labelled, new_classes
 from fermsense.stations.spectrometer.scoring import Agreement, agreement
 from fermsense.stations.spectrometer.settings import SpectrometerSettings
 from fermsense.stations.spectrometer.worker import Worker, then
@@ -107,7 +107,7 @@ class SpectrometerStation(Station[SpectrometerSettings]):
             yield Condition("drift", "check sample", detail=drift)
         for each in self._agreement:
             if each.drifted:
-                yield Condition("drift", each.target, detail=str(each))
+                yield Condition("drift", each.target, detail=each.finding())
 
     def state(self) -> SpectrometerState:
         worker, references = self._worker, self._reference_states()
@@ -143,7 +143,8 @@ class SpectrometerStation(Station[SpectrometerSettings]):
 
     def _drift(self) -> str:
         """The failed check, if any, that stands against a charge."""
-        biased = (str(each) for each in self._agreement if each.drifted and each.target in charge.MEASURED)
+        drifted = (each for each in self._agreement if each.drifted and each.target in charge.MEASURED)
+        biased = (f"{each.target} is {each.finding()}" for each in drifted)
         return self._references.calibration.drift or next(biased, "")
 
     def _scan(self, role: Role, repeats: int | None, conclude: Callable[[Bench], Reply]) -> Outcome:
@@ -211,7 +212,7 @@ class SpectrometerStation(Station[SpectrometerSettings]):
             sample = replace(sample, discarded=command.discard)
         labels = ", ".join(f"{name} = {value}" for name, value in sample.labels.items()) or "no labels"
         message = f"{sample.name} is discarded." if sample.discarded else f"{sample.name} has {labels}."
-        return self._saved(sample, stored.time, message)
+        return self._saved(sample, stored.time, message + new_classes(sample, self.lineup.active))
 
     def _saved(self, sample: Sample, when: float, message: str) -> Reply:
         saved = self._samples.save(sample, when)
