@@ -49,8 +49,11 @@ def test_a_folder_with_a_file_per_batch(write, options, warnings):
     write("time_h,temperature\n0,20\n36,25\n", "logs/007.csv")
     write(b"\x89PNG", "logs/photo.png")
     folder = write("小时,温度\n0,18\n36,30\n", "logs/B.TXT", "gbk").parent
-    assert curves(read_pit_batches(folder, None, options)) == TWO_BATCHES
+    write("time_h,temperature\n", "logs/C.csv")
+    batches = write("batch,yield\n007,40\nB,41\n", "logs/batches.csv")
+    assert curves(read_pit_batches(folder, batches, options)) == TWO_BATCHES
     assert "did not read photo.png" in warnings[0]
+    assert "C.csv: there are no rows" in warnings[1]
 
 
 def test_one_workbook_with_a_sheet_per_batch_and_the_batches(write, options):

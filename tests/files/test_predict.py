@@ -9,10 +9,11 @@ import pytest
 from fermsense import model_files
 from fermsense.files.output import write_csv
 from fermsense.files.pits import read_pit_batches
+from fermsense.files.spectra import read_spectra
 from fermsense.simulator.reactor import TARGET
 
 MODELS = Path(__file__).resolve().parents[2] / "models"
-PIT, REACTOR = MODELS / "pit-demo.npz", MODELS / "reactor-demo.npz"
+PIT, REACTOR, STARCH = (MODELS / f"{name}-demo.npz" for name in ("pit", "reactor", "starch"))
 
 
 def rows_of(text):
@@ -100,6 +101,21 @@ def test_a_lab_sheet_of_its_own(cli, write, log):
     assert "lab.csv: not used" in cli("predict", REACTOR, online, "--lab", sheet).stderr
 
 
+def test_spectra_in_any_units_get_the_same_answers(cli, lab, write, tmp_path):
+    path = write(lab("simulate", "spectra", "potato", "corn", "--samples", 2, "--seed", 9).stdout)
+    spectra = read_spectra(path)
+    points = zip(1e7 / spectra.axis, 100 * 10 ** -spectra.values[0], strict=True)
+    other = write(
+        "Wavenumber (cm-1);%R\n" + "".join(f"{x};{y}\n" for x, y in points).replace(".", ","), "b.csv"
+    )
+    *rows, converted = rows_of(cli("predict", STARCH, path, other).stdout)
+    assert list(converted) == ["sample", "prediction", "status", "confidence"]
+    assert [row["sample"] for row in rows] == spectra.samples
+    assert [row["prediction"] for row in rows] == spectra.columns["kind"]
+    assert float(converted["confidence"]) == pytest.approx(float(rows[0]["confidence"]))
+    assert rows_of(lab("evaluate", STARCH, path, "-o", tmp_path / "report.html").stdout)
+
+
 def test_bad_input_exits_with_2_and_prints_no_rows(cli, write, log):
     path = write(table(log))
     for arguments, message in [
@@ -109,6 +125,7 @@ def test_bad_input_exits_with_2_and_prints_no_rows(cli, write, log):
         ([REACTOR, path, "--lab-delay", "nan"], "number of hours"),
         ([REACTOR, path, "--timezone", "Mars"], "not a time zone"),
         ([REACTOR, path, "--encoding", "hex"], "not an encoding"),
+        ([STARCH, write("sample,1100,1102\na,1,2\n", "narrow.csv")], "narrow.csv: The spectra cover"),
         ([path, REACTOR], "Cannot use"),
     ]:
         result = cli("predict", *arguments, expect=2)

@@ -160,6 +160,7 @@ def test_columns_can_be_renamed(write, options):
         ("批次,批号\nA,B\n", "several columns"),
         ("batch,moisture\nA,54\nB,54,1\nC,55\n", "row 3: has 3 cells"),
         ('batch,moisture\nA,54\n"B,54\nC,55\n', "quotation mark"),
+        ("<html><table><tr><td>batch", "web page"),
         ("PK\x03\x04 cut short", "damaged"),
         ("x" * (5 << 20), "line of over"),
     ],

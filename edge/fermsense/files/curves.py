@@ -44,12 +44,12 @@ class Trace:
     simulated: bool
 
 
-def read_traces(path: Path, options: TableOptions) -> list[Trace]:
-    """Every trace in a file or folder, in order of first appearance."""
+def read_traces(path: Path, options: TableOptions, besides: Path | None) -> list[Trace]:
+    """Every trace in a file, or in a folder's files `besides` one, in order of first appearance."""
     traces: list[Trace] = []
     spelled = Spellings(lambda message: options.warn(f"{path}, probe: {message}"))
     position = 0
-    for table in read_tables(path, options, _holds_curves):
+    for table in read_tables(path, options, _holds_curves, besides=besides):
         timeline = read_timeline(table)
         columns = _temperature_columns(table, timeline, in_folder=path.is_dir())
         traces += [

@@ -47,7 +47,7 @@ def read_pit_batches(
 ) -> PitRecords:
     """Batches with their curves. If `target` is given, that outcome must exist, under exactly that name."""
     drafts = _drafts(read_batch_rows(batches, options, target) if batches else [])
-    traces = read_traces(curves, options)
+    traces = read_traces(curves, options, besides=batches)
     logged = _assign(traces, drafts, options)
     seen = set(map(id, logged))
     unlogged = [draft for draft in drafts if id(draft) not in seen]

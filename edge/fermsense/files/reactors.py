@@ -59,7 +59,7 @@ def read_reactor_runs(
     runs: list[ReactorRun] = []
     samples: list[_Samples] = []
     position = 0
-    for table in read_tables(data, options, _holds_log):
+    for table in read_tables(data, options, _holds_log, besides=lab):
         timeline = _timeline(table)
         runs += _runs(table, timeline, _inputs(table, timeline, target, inputs), position)
         position += len(table)

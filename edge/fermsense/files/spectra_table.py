@@ -52,7 +52,7 @@ def table_spectra(table: Table, target: str | None) -> list[Spectra]:
     columns = _other_columns(about, names, target)
     simulated = about.simulated()
     sets = []
-    for rows, present in _alike_rows(values, x_units, y_units):
+    for rows, present in _alike_rows(table, values, x_units, y_units):
         try:
             part = on_rising_axis(
                 samples[rows], axis[present], values[rows, present], x_units[rows.start], y_units[rows.start]
@@ -176,7 +176,7 @@ def _other_columns(
 
 
 def _alike_rows(
-    values: Floats, x_units: list[str], y_units: list[str]
+    table: Table, values: Floats, x_units: list[str], y_units: list[str]
 ) -> Iterator[tuple[slice, slice | Mask]]:
     """Runs of rows with the same units, and the points that they have.
 
@@ -184,6 +184,10 @@ def _alike_rows(
     """
     present = ~np.isnan(values)
     several_axes = not present.all(axis=1).any() and present.sum(axis=1).min() > 1
+    if several_axes:
+        table.options.warn(
+            f"{table.place}: every row has empty cells, so each is read on the points that it has"
+        )
     kinds = [
         (x_unit, y_unit, row.tobytes() if several_axes else b"")
         for x_unit, y_unit, row in zip(x_units, y_units, present, strict=True)

@@ -17,7 +17,7 @@ from fermsense.files.layout import Heading, Row, filled, find_heading, is_footer
 from fermsense.files.names import SYNONYMS, fold, key_of, listing, split_unit, tidy
 from fermsense.files.numerals import decimal_mark
 from fermsense.files.options import DEFAULTS, TableOptions
-from fermsense.files.text import MOST_CELLS, read_bytes, text_rows
+from fermsense.files.text import MOST_CELLS, NoDataError, read_bytes, text_rows
 from fermsense.files.workbook import is_workbook, sheet_rows
 
 MOST_COLUMNS = 50_000
@@ -114,17 +114,28 @@ def only_table(tables: list[Table]) -> Table:
     return tables[0]
 
 
-def read_tables(path: Path, options: TableOptions, fits: Callable[[Table], bool]) -> Iterator[Table]:
-    """The tables in a file or a folder. Of a workbook's sheets, those that `fits` accepts."""
+def read_tables(
+    path: Path, options: TableOptions, fits: Callable[[Table], bool], *, besides: Path | None = None
+) -> Iterator[Table]:
+    """The tables of a file, or of a folder's files `besides` one; of a workbook, the sheets that fit."""
+    if not path.is_dir():
+        yield from tables_in(path, read_bytes(path), options, fits)
+        return
+    found = False
     for file in files_in(path, options, lambda file: file.suffix.lower() in TABLE_SUFFIXES):
-        tables = tables_in(file, read_bytes(file), options, fits)
-        if file == path:
-            yield from tables
-        elif len(tables) == 1:
-            yield replace(tables[0], name=tidy(file.stem))
-        else:
+        if besides and file.resolve() == besides.resolve():
+            continue
+        try:
+            tables = tables_in(file, read_bytes(file), options, fits)
+        except NoDataError as error:
+            options.warn(f"{error}, so it is left out")
+            continue
+        found = True
+        for table in tables:
             # The workbooks of one folder often name their sheets alike.
-            yield from (replace(table, name=f"{tidy(file.stem)} {table.name}") for table in tables)
+            yield replace(table, name=tidy(file.stem) + (f" {table.name}" if len(tables) > 1 else ""))
+    if not found:
+        raise NoDataError(f"{path}: no file in the folder holds any data")
 
 
 def files_in(path: Path, options: TableOptions, wanted: Callable[[Path], bool]) -> list[Path]:
@@ -164,7 +175,7 @@ def tables_in(
     # If none fits, the first goes on to earn a message about what it lacks.
     kept = [table for table in tables if len(table) and (len(tables) == 1 or fits(table))] or tables[:1]
     if not len(kept[0]):
-        raise InputError(f"{kept[0].place}: there are no rows of data under a header")
+        raise NoDataError(f"{kept[0].place}: there are no rows of data under a header")
     if others := [table.name for table in tables if all(table is not each for each in kept)]:
         options.warn(f"{path}: passed over the sheet(s) {listing(others)}")
     return kept

@@ -25,6 +25,10 @@ _SEPARATORS = "\t;,|，"
 _LINES_TO_JUDGE = 200
 
 
+class NoDataError(InputError):
+    """A file is empty, or has only a header."""
+
+
 def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
     """A whole file, unless it is empty or too large."""
     too_large = InputError(f"{path}: larger than the limit of {largest // MIB} MiB; split it")
@@ -41,7 +45,7 @@ def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
     if len(data) > largest:
         raise too_large
     if not data:
-        raise InputError(f"{path}: the file is empty")
+        raise NoDataError(f"{path}: the file is empty")
     return data
 
 
@@ -76,6 +80,8 @@ def text_rows(path: Path, data: bytes, encoding: str | None) -> Iterator[list[st
     lines = text_lines(path, data, encoding)
     # Enough lines to pass any titles, but few if they are very long.
     head = list(islice(lines, 5))
+    if re.match(r"\s*<(\?xml|!doctype|html|table|meta)", head[0], re.IGNORECASE):
+        raise InputError(f"{path}: is a web page or XML; open it in a spreadsheet and save it as xlsx or CSV")
     head += islice(lines, min(_LINES_TO_JUDGE, LONGEST_LINE // (1 + max(map(len, head)))))
     stated = re.fullmatch(r'"?sep=([^"\r\n])"?\s*', head[0])
     separator = stated[1] if stated else _separator(head)
