@@ -67,6 +67,7 @@ def _cleaned(
 ) -> Iterator[tuple[str, str, Series, Cleaned | None]]:
     """Each batch's probes in turn, with a warning for whatever cannot be used."""
     from fermsense.analysis.pit import cleaning
+    from fermsense.analysis.pit.screening import FEWEST_READINGS
     from fermsense.files.pits import read_pit_batches
 
     records = read_pit_batches(curves, batches, options)
@@ -80,7 +81,7 @@ def _cleaned(
             if curve is None:
                 options.warn(
                     f"batch {batch.name}{probe and f', probe {probe}'} cannot be cleaned: it needs "
-                    f"{cleaning.FEWEST_HOURS} hours of possible temperatures in °C"
+                    f"{FEWEST_READINGS} hours of possible temperatures in °C"
                 )
             yield batch.name, probe, series, curve
 

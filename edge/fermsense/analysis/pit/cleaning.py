@@ -8,9 +8,9 @@ from fermsense.analysis.arrays import Floats, Mask
 from fermsense.analysis.data import Series
 from fermsense.analysis.pit import gaussians
 from fermsense.analysis.pit.curve import hour_of, hourly
-from fermsense.analysis.pit.screening import possible, screen, spike_limit
+from fermsense.analysis.pit.habits import habits_of
+from fermsense.analysis.pit.screening import FEWEST_READINGS, possible, screen
 
-FEWEST_HOURS = 3
 # Half a year of hours; a longer curve gets a coarser grid.
 MOST_POINTS = 4400
 
@@ -36,15 +36,15 @@ class Cleaned:
 def clean(series: Series) -> Cleaned | None:
     """Clean one probe's readings, or give None if fewer than three hours of them can be believed."""
     readings = hourly(series)
-    believed = screen(readings.time_h, readings.temperature)
+    believed, habits = screen(readings.time_h, readings.temperature)
     hours, values = readings.time_h[believed], readings.temperature[believed]
-    if len(hours) < FEWEST_HOURS:
+    if len(hours) < FEWEST_READINGS:
         return None
     grid = np.linspace(hours[0], hours[-1], int(min(hours[-1] - hours[0] + 1, MOST_POINTS)))
-    curve = gaussians.fit(hours, values, grid)
+    curve = gaussians.fit(hours, values, grid, habits)
     # A true reading caught among false ones is cleared by lying on the curve.
     distance = np.abs(readings.temperature - np.interp(readings.time_h, grid, curve, np.inf, np.inf))
-    return Cleaned(grid, curve, readings, ~believed & (distance > spike_limit(values) / 2))
+    return Cleaned(grid, curve, readings, ~believed & (distance > habits.spike_limit / 2))
 
 
 def judge_readings(series: Series, cleaned: Cleaned | None) -> tuple[Floats, Mask]:
@@ -56,7 +56,7 @@ def judge_readings(series: Series, cleaned: Cleaned | None) -> tuple[Floats, Mas
     time_h = series.time_h - np.mean(series.time_h - hours)
     believed = cleaned.believed()
     expected = np.interp(time_h, believed.time_h, believed.temperature)
-    limit = max(spike_limit(series.temperature), spike_limit(believed.temperature))
+    limit = max(habits_of(each.time_h, each.temperature).spike_limit for each in (series, believed))
     far = np.abs(series.temperature - expected) > limit
 
     hour = np.searchsorted(cleaned.readings.time_h, hours)

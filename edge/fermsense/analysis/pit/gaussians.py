@@ -4,50 +4,71 @@ Centres and widths are fixed, which leaves one linear solve that cannot fail to 
 takes out the daily swing, and crowds the Gaussians wherever the first could not keep up.
 """
 
+import math
+from functools import lru_cache
+
 import numpy as np
 
 from fermsense.analysis.arrays import Floats
 from fermsense.analysis.pit.curve import DAY_H
-from fermsense.analysis.pit.screening import noise_of, quantile
+from fermsense.analysis.pit.habits import Habits, quantile
 
 SPACING_H = 36.0
 FEWEST_TERMS, MOST_TERMS = 4, 160
 # Centres beyond each end, so that the ends are fitted as well as the middle.
-MARGIN = 3
-NODES_PER_TERM = 10
+MARGIN = 5
+NODES_PER_TERM = 8
 CROWDING = 10.0
 LEAST_MISFIT_C = 0.15
 MISFIT_READINGS = 5
 # A shorter curve cannot tell a daily swing from its own shape.
-SWING_NEEDS_H = 3 * DAY_H
+SWING_NEEDS_H = 2.75 * DAY_H
+LEAST_SWING_SHARE = 0.25
 LEAST_STIFFNESS = 1e-4
+BRIDGED_READINGS = 6
+
+_DAILY_WAVES = np.array([wave(np.arange(24) * np.pi / 12) for wave in (np.sin, np.cos)])
 
 
-def fit(hours: Floats, values: Floats, grid: Floats) -> Floats:
+def fit(hours: Floats, values: Floats, grid: Floats, habits: Habits) -> Floats:
     """The smooth curve through the readings, at the evenly spaced times of `grid`, which spans them."""
     span = grid[-1] - grid[0]
-    terms = float(np.clip(span / SPACING_H, FEWEST_TERMS, MOST_TERMS / 2))
-    noise = noise_of(values)
-    even = (hours - grid[0]) * (terms / span)
-    residuals = values - _solve(even, values, even, noise**2)
+    terms = min(max(span / SPACING_H, FEWEST_TERMS), MOST_TERMS / 2)
+    at_readings, position = ((each - grid[0]) * (terms / span) for each in (hours, grid))
+    gaussians = _Gaussians(at_readings)
+    residuals = values - gaussians.fit(values, habits.noise**2, at_readings)
 
-    swing = _daily_swing(hours, residuals)
+    swing = _daily_swing(hours, residuals) if habits.spacing_h <= DAY_H / 4 else np.zeros(len(hours))
     amplitude = float(np.abs(swing).max())
-    residuals -= swing
-    tolerance = max(LEAST_MISFIT_C, 2 * noise, 2 * amplitude)
-    misfit = np.abs(_blur(residuals, MISFIT_READINGS)) > tolerance
-    position = _positions(np.interp(grid, hours, misfit.astype(float)), terms)
-    return _solve(np.interp(hours, grid, position), values - swing, position, noise**2 + amplitude**2)
+    values = values - swing
+    tolerance = max(LEAST_MISFIT_C, 2 * habits.noise, 2 * amplitude)
+    misfit = np.abs(_blur(residuals - swing, MISFIT_READINGS)) > tolerance
+    if misfit.any():
+        position = _crowded(np.interp(grid, hours, misfit.astype(float)), terms)
+        hours, values = _bridged(hours, values, BRIDGED_READINGS * habits.spacing_h)
+        gaussians = _Gaussians(np.interp(hours, grid, position))
+    return gaussians.fit(values, habits.noise**2 + amplitude**2, position)
+
+
+def _bridged(hours: Floats, values: Floats, gap_h: float) -> tuple[Floats, Floats]:
+    """Adds a few points straight across each gap, where crowded Gaussians would otherwise swing freely."""
+    spans = np.diff(hours)
+    gaps = np.flatnonzero(spans > gap_h)
+    piers = hours[gaps, None] + spans[gaps, None] * np.linspace(0.1, 0.9, 9)
+    filled = np.sort(np.append(hours, piers))
+    return filled, np.interp(filled, hours, values)
 
 
 def _daily_swing(hours: Floats, residuals: Floats) -> Floats:
     """The part of the residuals that repeats every 24 hours."""
-    if hours[-1] - hours[0] < SWING_NEEDS_H or quantile(np.diff(hours), 0.5) > DAY_H / 4:
+    if hours[-1] - hours[0] < SWING_NEEDS_H:
         return np.zeros(len(hours))
-    angles = np.arange(DAY_H) * (2 * np.pi / DAY_H)
-    waves = np.array([np.sin(angles), np.cos(angles)])[:, hours.astype(np.int64) % len(angles)]
-    swing: Floats = np.linalg.solve(waves @ waves.T + np.eye(2), waves @ residuals) @ waves
-    return swing
+    waves = _DAILY_WAVES.take(hours.astype(np.int64) % 24, axis=1)
+    # One sharp turn in the curve must not pass for a rhythm.
+    limit = 2 * quantile(np.abs(residuals), 0.75)
+    usual = residuals.clip(-limit, limit)
+    swing: Floats = np.linalg.solve(waves @ waves.T + np.eye(2), waves @ usual) @ waves
+    return swing if swing @ swing > LEAST_SWING_SHARE * (usual @ usual) else np.zeros(len(hours))
 
 
 def _blur(values: Floats, width: int) -> Floats:
@@ -57,45 +78,56 @@ def _blur(values: Floats, width: int) -> Floats:
     return np.convolve(padded, np.full(2 * half + 1, 1 / (2 * half + 1)), "valid")
 
 
-def _positions(misfit: Floats, terms: float) -> Floats:
+def _crowded(misfit: Floats, terms: float) -> Floats:
     """Time counted in Gaussians: it runs faster, smoothly, where there was a misfit."""
-    density = np.ones(len(misfit))
-    if misfit.any():
-        density += (CROWDING - 1) * _blur(_blur(np.minimum(4 * _blur(misfit, 13), 1), 13), 13)
+    density = 1 + (CROWDING - 1) * _blur(_blur(np.minimum(4 * _blur(misfit, 13), 1), 13), 13)
     position = np.concatenate(([0], np.cumsum(density[1:] + density[:-1]))) * (terms / 2 / (len(misfit) - 1))
     return position * min(1.0, MOST_TERMS / float(position[-1]))
 
 
-def _solve(position: Floats, values: Floats, wanted: Floats, stiffness: float) -> Floats:
-    """Least squares on Gaussians of unit width at whole positions, their second differences penalised.
+class _Gaussians:
+    """Least squares on Gaussians of unit width at whole positions, for readings at given positions.
 
-    The Gaussians are tabulated at nodes and the readings shared between the two nearest, so the
+    The Gaussians are tabulated at nodes and each reading is shared between the two nearest, so the
     matrices do not grow with the number of readings.
     """
-    scaled = position * NODES_PER_TERM
-    node = scaled.astype(np.int64)
-    nodes = int(node[-1]) + 2
-    right = scaled - node
-    left = 1 - right
-    level = values.mean()
 
-    def gather(on_left: Floats, on_right: Floats) -> Floats:
-        return np.add(np.bincount(node, on_left, nodes), np.bincount(node + 1, on_right, nodes), dtype=float)
+    def __init__(self, position: Floats) -> None:
+        self._node = (position * NODES_PER_TERM).astype(np.int64)
+        right = position * NODES_PER_TERM - self._node
+        self._shares = 1 - right, right
+        self._basis, self._bending = _tables(math.ceil(position[-1] + 1e-6))
+        weighted = self._basis * (self._gather(*self._shares) / 2)[:, None]
+        between = np.bincount(self._node, (1 - right) * right, len(self._basis) - 1)
+        weighted[:-1] += self._basis[1:] * between[:, None]
+        half = self._basis.T @ weighted
+        self._normal = half + half.T
 
-    basis = _basis(nodes)
-    weighted = basis * (gather(left**2, right**2) / 2)[:, None]
-    weighted[:-1] += basis[1:] * np.bincount(node, left * right, nodes - 1)[:, None]
-    half = basis.T @ weighted
-    bends = np.diff(np.eye(basis.shape[1]), 2, axis=0)
-    normal = half + half.T + max(stiffness, LEAST_STIFFNESS) * (bends.T @ bends)
-    heights = np.linalg.solve(normal, gather(left * (values - level), right * (values - level)) @ basis)
-    curve: Floats = np.interp(wanted * NODES_PER_TERM, np.arange(nodes), basis @ heights + level)
-    return curve
+    def fit(self, values: Floats, stiffness: float, wanted: Floats) -> Floats:
+        """The fit at the `wanted` positions. `stiffness` penalises the heights' second differences."""
+        level = values.mean()
+        system = self._normal + max(stiffness, LEAST_STIFFNESS) * self._bending
+        heights = np.linalg.solve(system, self._gather(values - level, values - level) @ self._basis)
+        nodes = np.arange(len(self._basis)) / NODES_PER_TERM
+        curve: Floats = np.interp(wanted, nodes, self._basis @ heights + level)
+        return curve
+
+    def _gather(self, to_left: Floats, to_right: Floats) -> Floats:
+        (left, right), nodes = self._shares, len(self._basis)
+        sums = (
+            np.bincount(self._node, left * to_left, nodes),
+            np.bincount(self._node + 1, right * to_right, nodes),
+        )
+        return np.add(*sums, dtype=np.float64)
 
 
-def _basis(nodes: int) -> Floats:
-    """A row per node and a column per Gaussian; every column is a shifted copy of one bell."""
-    count = (nodes - 2) // NODES_PER_TERM + 2 + 2 * MARGIN
+@lru_cache(maxsize=2)
+def _tables(length: int) -> tuple[Floats, Floats]:
+    """The Gaussians' values, a row per node, and the penalty on their heights."""
+    count, nodes = length + 1 + 2 * MARGIN, length * NODES_PER_TERM + 1
     distance = np.arange((1 - count) * NODES_PER_TERM, nodes) / NODES_PER_TERM + MARGIN
     bell = np.exp(-0.5 * np.minimum(distance**2, 100)) / (2 * np.pi) ** 0.5
-    return np.ascontiguousarray(np.lib.stride_tricks.sliding_window_view(bell, nodes)[::-NODES_PER_TERM].T)
+    # Every Gaussian is a shifted copy of that one bell.
+    basis = np.ascontiguousarray(np.lib.stride_tricks.sliding_window_view(bell, nodes)[::-NODES_PER_TERM].T)
+    bends = np.diff(np.eye(count), 2, axis=0)
+    return basis, bends.T @ bends

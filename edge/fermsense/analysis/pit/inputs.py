@@ -9,7 +9,7 @@ from fermsense.analysis.data import Series
 from fermsense.analysis.pit.cleaning import Cleaned, clean
 from fermsense.analysis.pit.curve import DAY_H, until
 from fermsense.analysis.pit.features import HEIGHTS, features_of
-from fermsense.analysis.pit.screening import quantile
+from fermsense.analysis.pit.habits import quantile
 
 # Days on which the curve's rise since sealing is an input.
 MARK_DAYS = (2, 5, 10, 15, 20, 30, 45)
