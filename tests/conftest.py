@@ -16,7 +16,7 @@ def shared():
     """The folder of public measurements and instruments' files, beside the checkout."""
     folder = Path(__file__).resolve().parents[2] / "shared"
     if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the public data in ../shared is absent")
+        pytest.skip("the public data in ../shared is absent")
     return folder
 
 
@@ -41,3 +41,11 @@ def cli():
 def lab():
     """Runs `fermsense-lab ...` in this process and checks its exit code."""
     return _runner("fermsense-lab", "fermsense_lab.cli")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"nothing may skip in CI: {report.longrepr}"
+    return report

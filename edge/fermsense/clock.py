@@ -34,7 +34,7 @@ class TimeSource(Protocol):
 
     def synchronised(self) -> bool: ...
 
-    def wait(self, seconds: float, stop: threading.Event) -> None: ...
+    def wait_until(self, monotonic: float, stop: threading.Event) -> None: ...
 
 
 class SystemTime:
@@ -54,8 +54,8 @@ class SystemTime:
         # A zeroed structure only reads the kernel's state, whichever NTP daemon keeps it.
         return self._adjtimex(ctypes.create_string_buffer(512)) not in (-1, _TIME_ERROR)
 
-    def wait(self, seconds: float, stop: threading.Event) -> None:
-        stop.wait(seconds)
+    def wait_until(self, monotonic: float, stop: threading.Event) -> None:
+        stop.wait(monotonic - self.monotonic())
 
 
 class ClockState(Struct, frozen=True):

@@ -77,6 +77,7 @@ class Node:
         self._board = Board(self.clock)
         self._touched: list[Station[Any]] = []
         self._restored = False
+        self.busy = True
         self.stations = {each.id: make_station(each, self) for each in config.stations}
         self.states: dict[str, State] = {}
         self._schedule = Schedule(self.clock.monotonic)
@@ -99,6 +100,7 @@ class Node:
 
     def take(self, instrument: str, reading: Reading, monotonic: float) -> None:
         """Accept a poll or frame. The next `step` commits it."""
+        self.busy = True
         self.recorder.hold(instrument, reading, monotonic)
         if self.channels.note(instrument, reading, monotonic):
             self._schedule.hasten(*self.stations.values(), NODE)
@@ -120,12 +122,14 @@ class Node:
         if self.recorder.problem or not self._restored:
             self._recover()
         self.commit_polls()
+        self.busy = True
         deadline = time.monotonic() + _STEP_S
         while time.monotonic() < deadline and (job := self._schedule.next_due()):
             with contextlib.suppress(StorageError):
                 job()
         self._save_alarms()
-        return self._schedule.any_due()
+        self.busy = self._schedule.any_due()
+        return self.busy
 
     def execute(self, command: c.Command) -> Outcome:
         """Carry out a command. A refusal is a reply too, and changes nothing."""
@@ -147,8 +151,8 @@ class Node:
         self._save_alarms()
         return outcome
 
-    def call_soon(self, station: str, work: Callable[[], c.Reply]) -> Future[c.Reply]:
-        def touching() -> c.Reply:
+    def call_soon(self, station: str, work: Callable[[], Outcome]) -> Future[c.Reply]:
+        def touching() -> Outcome:
             self._touch([station])
             return work()
 

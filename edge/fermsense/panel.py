@@ -93,8 +93,9 @@ def start(daemon: "Daemon", closing: ExitStack) -> None:
     if settings.acknowledge_button is not None:
         on_press(settings.acknowledge_button, Acknowledge())
     if settings.scan_button is not None:
-        from fermsense.stations.spectrometer.commands import Scan
+        from fermsense.stations.spectrometer.commands import ScanSample
 
         on_press(
-            settings.scan_button, Scan(station=settings.scan_station or daemon.config.spectrometer[0].id)
+            settings.scan_button,
+            ScanSample(station=settings.scan_station or daemon.config.spectrometer[0].id),
         )

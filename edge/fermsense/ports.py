@@ -33,6 +33,7 @@ class Port:
         self._stop = stop
         self._problems: dict[str, str | None] = {}
         self._alive_at: float | None = time.monotonic()
+        self._last_seen = node.clock.monotonic()
         self.thread = threading.Thread(target=self._serve, name=instruments[0].port, daemon=True)
 
     @property
@@ -46,11 +47,14 @@ class Port:
         return self.thread.is_alive() and (alive_at is None or time.monotonic() - alive_at < _STUCK_S)
 
     def monotonic(self) -> float:
-        return self._node.clock.monotonic()
+        self._last_seen = self._node.clock.monotonic()
+        return self._last_seen
 
     def wait(self, seconds: float) -> None:
+        """Counted from the time that the driver last saw, so that a clock that jumps skips no poll."""
         self._alive_at = None
-        self._node.clock.source.wait(seconds, self._stop)
+        self._node.clock.source.wait_until(self._last_seen + seconds, self._stop)
+        self._last_seen += seconds
         self._alive_at = time.monotonic()
 
     def deliver(self, instrument: str, reading: Reading) -> None:

@@ -28,7 +28,7 @@ class Supervisor:
         self._next, problem = self._first_config()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop())
-        signal.signal(signal.SIGHUP, lambda *_: self._daemon and self._daemon.post(self._reload))
+        signal.signal(signal.SIGHUP, lambda *_: self._daemon.post(self._reload) if self._daemon else None)
         while self._next and not self._stopping:
             config, self._next = self._next, None
             self._daemon = daemon = Daemon(config, SystemTime())

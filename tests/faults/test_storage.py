@@ -100,7 +100,8 @@ def test_a_backup_taken_while_running_restores_under_a_new_stream(used, tmp_path
     with SteppedNode(used.config_path, used.time) as cellar:
         cellar.do(AddNote(station="A01", text="again"))
         assert [each["text"] for each in cellar.events("note_added")] == ["before", "again"]
-    *old, new = stored(tmp_path / "data")
+    restored = stored(tmp_path / "data")
+    old, new = restored[: len(messages)], restored[len(messages)]
     assert old == messages
     assert (new["seq"], new["stream"] == old[-1]["stream"]) == (1, False)
     assert cli("export", "curves", *config).stdout == curves

@@ -76,8 +76,9 @@ def test_the_heaps_features_arrive_as_describe_gives_them(tmp_path, shared, brok
 
     for described in csv.DictReader(io.StringIO(cli("describe", table).stdout)):
         (event,) = subscriber.heard(f"events/{described.pop('batch')}", age_h=hours)
-        expected = {name: float(value) if value else None for name, value in described.items()}
-        assert event["features"]["p"] == pytest.approx(expected, rel=1e-9, abs=1e-11)
+        expected = {name: float(value) for name, value in described.items() if value}
+        published = {name: value for name, value in event["features"]["p"].items() if value is not None}
+        assert published == pytest.approx(expected, rel=1e-9, abs=1e-11)
 
 
 def test_two_kills_in_an_outage_and_an_unplugged_port_lose_nothing(tmp_path, broker):

@@ -44,7 +44,7 @@ class Mosquitto:
         self.folder.mkdir(exist_ok=True)
         config = self.folder / "mosquitto.conf"
         config.write_text(
-            f"user {getpass.getuser()}\nlog_dest file {self.folder}/log\nmax_queued_messages 0\n"
+            f"user {getpass.getuser()}\nlog_dest file {self.folder}/log\nmax_queued_messages 999999\n"
             f"persistence {str(self.persistent).lower()}\npersistence_location {self.folder}/\n"
             f"set_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n{self.settings}\n"
         )

@@ -81,7 +81,6 @@ class Outbox:
 
     def _start_over(self) -> None:
         self._queued_through, self._waiting = self.sent_through, {}
-        self._retry_at, self._retried_through = 0.0, 0
 
     def _follow_store(self) -> None:
         """Take up another database's progress, as after a damaged one was replaced."""
@@ -96,6 +95,7 @@ class Outbox:
         self._follow_store()
         if self._link.room <= 0:
             return
+        # Never hastened by a reconnection: some brokers hang up on each message that they refuse.
         if time.monotonic() >= self._retry_at:
             self._retry_refused()
         if self._requests and time.monotonic() >= self._resend_after:

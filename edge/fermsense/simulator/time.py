@@ -23,10 +23,9 @@ class SteppedTime:
     def synchronised(self) -> bool:
         return self.synced
 
-    def wait(self, seconds: float, stop: threading.Event) -> None:
+    def wait_until(self, monotonic: float, stop: threading.Event) -> None:
         with self._moved:
-            until = self._elapsed + seconds
-            while self._elapsed < until and not stop.is_set():
+            while self._elapsed < monotonic and not stop.is_set():
                 self._moved.wait(0.05)
 
     def advance(self, seconds: float) -> None:

@@ -210,8 +210,8 @@ class Board:
             time=self._clock.now(),
             cause=condition.cause,
             subject=condition.subject,
-            value=None if condition.value is None else round(condition.value, 3),
-            limit=None if condition.limit is None else round(condition.limit, 3),
+            value=_rounded(condition.value),
+            limit=_rounded(condition.limit),
             detail=condition.detail,
         )
         return self._note("raised", alarm)
@@ -221,6 +221,10 @@ class Board:
         self._news = True
         del self.unsaved[:-_MOST_UNSAVED]
         return alarm
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else float(f"{value:.4g}")
 
 
 def missing_reading(context: Context, name: str, reference: str, sample: Sample) -> Condition:

@@ -40,7 +40,7 @@ class Context(Protocol):
     def after_commit(self, action: Callable[[], object]) -> None:
         """Run this once the current transaction is on disk, and not if it fails."""
 
-    def call_soon(self, station: str, work: Callable[[], Reply]) -> Future[Reply]:
+    def call_soon(self, station: str, work: Callable[[], Outcome]) -> Future[Reply]:
         """From any thread: run `work` on the loop as a command for this station would be run."""
 
     def perform(self, command: Command) -> Outcome:

@@ -52,12 +52,12 @@ class Curves:
         for (pit,) in self._db.execute("SELECT DISTINCT pit FROM curves").fetchall():
             for probe, series in self.series(pit, first_hour, end_hour).items():
                 hours = series.time_h.astype(int) + first_hour
-                self._fill(pit, probe, hours, np.full(len(hours), np.nan), overwrite=True)
-                self._fill(pit, probe, hours + by, series.temperature, overwrite=False)
+                self.fill(pit, probe, hours, np.full(len(hours), np.nan))
+                self.fill(pit, probe, hours + by, series.temperature, overwrite=False)
         if self.complete_until() > first_hour:
             self.mark_complete(self.complete_until() + by)
 
-    def _fill(self, pit: str, probe: str, hours: Ints, values: Floats, overwrite: bool) -> None:
+    def fill(self, pit: str, probe: str, hours: Ints, values: Floats, overwrite: bool = True) -> None:
         for number in sorted(set((hours // 24).tolist())):
             day, within = self._day(pit, probe, number), hours // 24 == number
             slots = hours[within] % 24

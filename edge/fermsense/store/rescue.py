@@ -6,6 +6,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,13 +50,13 @@ def restore(backup: Path, data_dir: Path) -> Path | None:
 
 
 def _copy(source: sqlite3.Connection, target: Path) -> None:
-    partial = target.with_name(f"{target.name}.partial")
-    partial.unlink(missing_ok=True)
-    with contextlib.closing(sqlite3.connect(partial, isolation_level=None)) as copy:
+    unfinished = target.with_name(f"{target.name}.partial")
+    unfinished.unlink(missing_ok=True)
+    with contextlib.closing(sqlite3.connect(unfinished, isolation_level=None)) as copy:
         source.backup(copy)
         # With no home, the copy starts a new stream wherever it is opened.
         copy.executescript("PRAGMA journal_mode = DELETE; DELETE FROM meta WHERE key = 'home';")
-    partial.replace(target)
+    unfinished.replace(target)
     sync_folder(target.parent)
 
 
@@ -76,7 +77,7 @@ def salvage(damaged_dir: Path, store: Store) -> None:
     with contextlib.closing(sqlite3.connect(uri, uri=True)) as damaged, store.transaction():
         home = store.meta.get("home", str)
         for table in _TABLES:
-            for row in filter(lambda row, table=table: _is_whole(table, row), _readable_rows(damaged, table)):
+            for row in filter(partial(_is_whole, table), _readable_rows(damaged, table)):
                 with contextlib.suppress(sqlite3.IntegrityError, sqlite3.OperationalError):
                     marks = ", ".join("?" * len(row))
                     store.connection.execute(f"REPLACE INTO {table} VALUES ({marks})", row)

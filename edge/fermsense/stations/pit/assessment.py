@@ -77,9 +77,9 @@ def assess(
         features={probe: features_of(curve) for probe, curve in curves.items()},
         final=batch.end is not None,
         age_uncertain=age_uncertain,
-        result=forecast and forecast.result,
-        result_day=forecast and forecast.day,
-        shadow=shadow and shadow.result,
+        result=forecast.result if forecast else None,
+        result_day=forecast.day if forecast else None,
+        shadow=shadow.result if shadow else None,
         band=checks,
     )
     conditions = [

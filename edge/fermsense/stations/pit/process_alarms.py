@@ -11,6 +11,7 @@ from fermsense.stations.pit.settings import PitAlarmSettings
 
 _STALE_H = 12
 _LEVEL_READINGS = 5
+_JUMP_HOURS = 4
 _HYSTERESIS_C = 0.5
 # Long enough for cleaning to learn that a probe was only taken out and put back.
 _DELAY_S = 4 * HOUR
@@ -26,6 +27,14 @@ def trend(curve: Cleaned, age_h: int) -> float | None:
     return float(np.sort(changes)[len(changes) // 2])
 
 
+def _steady_rise(curve: Cleaned) -> float:
+    """The last day's rate without its few steepest hours, so that a probe put back is not a pit heating."""
+    believed = curve.believed()
+    rates = np.sort(np.diff(believed.temperature[-25:]) / np.diff(believed.time_h[-25:]))
+    trimmed = min(_JUMP_HOURS, len(rates) // 3)
+    return 24 * float(rates[trimmed : len(rates) - trimmed].mean())
+
+
 def conditions(
     curves: Mapping[str, Cleaned], trends: Mapping[str, float | None], age_h: int, limits: PitAlarmSettings
 ) -> Iterator[Condition]:
@@ -33,7 +42,8 @@ def conditions(
     for probe, curve in curves.items():
         rate = trends[probe]
         if rate is not None and rate > fastest - _HYSTERESIS_C:
-            yield Condition("heating_too_fast", probe, rate > fastest, rate, fastest, delay_s=_DELAY_S)
+            raising = min(rate, _steady_rise(curve)) > fastest
+            yield Condition("heating_too_fast", probe, raising, rate, fastest, delay_s=_DELAY_S)
         last_hours = curve.readings.temperature[-limits.frozen_h :]
         if len(last_hours) == limits.frozen_h and last_hours.min() == last_hours.max():
             yield Condition("probe_frozen", probe, detail=f"{last_hours[0]:g} °C for {limits.frozen_h} h")

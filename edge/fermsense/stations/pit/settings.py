@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -32,6 +32,8 @@ class PitSettings(StationSettings, frozen=True, kw_only=True):
     # Added to a probe's readings, by its name in `probes`.
     offsets: dict[str, Annotated[float, Meta(ge=-10, le=10)]] = {}
     plausible_c: tuple[float, float] = (-20.0, 75.0)
+    # Hours between analyses. A slow computer with many pits may need more than one.
+    analyse_every_h: Literal[1, 2, 3, 4, 6, 8, 12, 24] = 1
     alarms: PitAlarmSettings = PitAlarmSettings()
 
     def __post_init__(self) -> None:
@@ -44,7 +46,7 @@ class PitSettings(StationSettings, frozen=True, kw_only=True):
         return self.probes
 
     def temperature(self, probe: str, value: float) -> float | None:
-        """A probe's value with its offset, or None if no pit could be that hot or cold."""
-        if not self.plausible_c[0] <= value <= self.plausible_c[1]:
+        """A probe's value with its offset, or None if it is false. Dead probes often read exactly zero."""
+        if value == 0 or not self.plausible_c[0] <= value <= self.plausible_c[1]:
             return None
         return round(value + self.offsets[probe], 6) if probe in self.offsets else value

@@ -75,7 +75,8 @@ class PitStation(Station[PitSettings]):
         if batch is None:
             return
         first, end = history.hours_of(self.context.store, batch)
-        if self._assessment is None or self._assessment.report.age_h != end - first:
+        every = self.settings.analyse_every_h
+        if self._assessment is None or self._assessment.report.age_h // every != (end - first) // every:
             self._assessment = self._assess(batch)
             if batch.ended_at is None:
                 self._publish(batch, self._assessment.report)
@@ -95,8 +96,8 @@ class PitStation(Station[PitSettings]):
 
     def _changed(self, change: Change, batch: Batch) -> None:
         over = batch.ended_at is not None and change != "discarded"
-        probes = history.load(self.context.store, batch).probes if over else None
-        curves = probes and {name: _by_hour(series) for name, series in probes.items()}
+        probes = history.load(self.context.store, batch).probes if over else {}
+        curves = {name: _by_hour(series) for name, series in probes.items()} if over else None
         self.context.emit(
             self.id, BatchChanged(change=change, kind=self.kind, batch=batch.info(), curves=curves)
         )
@@ -120,7 +121,7 @@ class PitStation(Station[PitSettings]):
         day = max((batch.ended_at or self.context.clock.now()) - batch.time, 0) / DAY
         uncertain = running and not self.context.clock.trusted
         report = self._assessment.report if self._assessment else None
-        result = report and report.result
+        result, shadow = (report.result, report.shadow) if report else (None, None)
         age = f"day {day:.1f}{' (uncertain)' if uncertain else ''}" if running else "ended"
         return PitState(
             summary=", ".join([age, *words, *([summarise(result)] if result else [])]),
@@ -130,7 +131,7 @@ class PitStation(Station[PitSettings]):
             day=round(day, 2),
             age_uncertain=uncertain,
             result=result,
-            shadow=report and report.shadow,
+            shadow=shadow,
         )
 
 

@@ -1,0 +1,1 @@
+"""`fermsense demo`: the real daemon, a simulated distillery, and a clock that runs fast."""
