@@ -108,7 +108,10 @@ class Discovery:
         prediction = _lookup("result", "prediction")
         if isinstance(state, PitState):
             yield "day", _sensor("day", f"{_lookup('day')} if {_lookup('running')} else none", "d")
-            yield "forecast", _sensor("forecast", f"{prediction} | round(2, default={prediction})")
+            yield (
+                "forecast",
+                _sensor("forecast", f"{prediction} | round(2) if {prediction} is number else {prediction}"),
+            )
             for name in state.probes:
                 probe = self._reading(name, _lookup("probes", name, "temperature"), "°C", path)
                 yield f"probe-{slug(name)}", probe | {"device_class": "temperature"}

@@ -160,7 +160,6 @@ def collect(
 def _collect(
     settings: "MqttSettings", address: str, name: str | None, no_resend: bool, duration: float | None
 ) -> None:
-    import math
     import platform
     import signal
     import threading
@@ -176,7 +175,11 @@ def _collect(
             before = signal.signal(number, lambda *_: stop.set())
             click.get_current_context().call_on_close(functools.partial(signal.signal, number, before))
         say(f"Collecting from {settings.url} into {database.name}.")
-        collector.run(stop, math.inf if duration is None else duration)
+        if duration is not None:
+            timer = threading.Timer(duration, stop.set)
+            timer.daemon = True
+            timer.start()
+        collector.run(stop)
         say(collector.summary())
 
 

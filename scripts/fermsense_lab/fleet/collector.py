@@ -1,6 +1,5 @@
 """Takes every node's durable messages from the broker, and acknowledges them once they are committed."""
 
-import math
 import threading
 import time
 
@@ -38,11 +37,10 @@ class Collector:
         subscriptions |= {f"{topics.ROOT}/+/{path}": 0 for path in ("status", "health")}
         self._connection = Connection(settings, subscriptions, session=f"{group}-{name}")
 
-    def run(self, stop: threading.Event, duration_s: float = math.inf) -> None:
-        end = time.monotonic() + duration_s
+    def run(self, stop: threading.Event) -> None:
         chase_at, report_at = 0.0, time.monotonic() + _REPORT_EVERY_S
         with self._connection:
-            while not stop.is_set() and time.monotonic() < end:
+            while not stop.is_set():
                 self._take(self._connection.receive(_TURN_S), stop)
                 if time.monotonic() >= chase_at:
                     self._chase()
