@@ -25,7 +25,7 @@ DAILY_SWING_C = {"top": 0.2, "middle": 0.02, "bottom": 0.0}
 
 @dataclass(frozen=True)
 class SimulatedBatch:
-    """`batch` is what was recorded. `truth` is each probe's real curve for every hour, less its daily swing."""
+    """`batch` is what was recorded. `truth` is each probe's real hourly curve, less its daily swing."""
 
     batch: PitBatch
     truth: dict[str, Series]

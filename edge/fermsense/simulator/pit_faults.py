@@ -10,7 +10,7 @@ SENTINELS = (0.0, 85.0, -127.0)
 
 
 def add_faults(true: Series, air: Floats, rng: np.random.Generator) -> tuple[Series, Mask]:
-    """Hourly readings as a faulty probe logs them, and which are altered. `air` is the cellar's, per reading."""
+    """Hourly readings as a faulty probe logs them, and which are altered. `air` is the cellar's air."""
     values = true.temperature.copy()
     count = len(values)
 

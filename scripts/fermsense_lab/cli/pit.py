@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     multiple=True,
     callback=split_names,
     metavar="GRADES",
-    help="Cut a number into equal grades (3) or at given values (38,42); or order named grades from worst to best.",
+    help="Cut a number into equal grades (3) or at given values (38,42); "
+    "or order named grades from worst to best.",
 )
 @training_options
 @table_options

@@ -104,7 +104,8 @@ class Adviser:
         table, self._days = table[whole], past.start_day[whole]
         if len(table) < FEWEST_BATCHES:
             raise InputError(
-                f"too few batches for advice: {len(table)} have a whole charge, and {FEWEST_BATCHES} are needed"
+                f"too few batches for advice: {len(table)} have a whole charge, "
+                f"and {FEWEST_BATCHES} are needed"
             )
         self.seasons, self._charges, y = table[:, 0], table[:, 1:-1], table[:, -1]
 

@@ -90,7 +90,8 @@ class Dataset:
                 if seen := window.curves(example.batch.probes, example.curves):
                     table[index] = batch_values(example.batch) | curve_inputs(seen)
             if index not in tables[-1]:
-                fault = f"its curve, which ends on day {reach_h(example.curves) / DAY_H:.1f}, is too short or broken"
+                last_day = reach_h(example.curves) / DAY_H
+                fault = f"its curve, which ends on day {last_day:.1f}, is too short or broken"
                 if any(index in table for table in tables):
                     self.remarks.append((example.batch.name, f"{fault} for more than the early forecasts"))
                 else:

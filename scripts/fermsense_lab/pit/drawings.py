@@ -44,7 +44,8 @@ def cleaning(report: Report, dataset: Dataset) -> None:
     )
     shown = by_faults[np.linspace(0, len(by_faults) - 1, min(CLEANED_EXAMPLES, len(by_faults))).astype(int)]
     caption = (
-        "From the curve with the fewest false readings to the one with the most. Grey: readings. Blue: the Gaussian fit. Red: false readings, drawn at the edge if they lie beyond it.",
+        "From the curve with the fewest false readings to the one with the most. Grey: readings. Blue: "
+        "the Gaussian fit. Red: false readings, drawn at the edge if they lie beyond it.",
         "从野值最少到最多的几条曲线。灰色：读数。蓝色：高斯拟合。红色：野值，超出范围的画在边缘。",
     )
     with report.figure(caption, rows=2, columns=CLEANED_EXAMPLES // 2) as panels:
@@ -63,7 +64,8 @@ def tree(report: Report, dataset: Dataset) -> None:
     typical = int(np.argsort(dataset.outcomes)[len(dataset.examples) // 2])
     curve = dataset.main_curve(typical)
     caption = (
-        "Each chord is split at the curve's farthest point. That distance over the chord's length, in days and °C, is the height: positive above the chord.",
+        "Each chord is split at the curve's farthest point. That distance over the chord's length, "
+        "in days and °C, is the height: positive above the chord.",
         "每条弦在曲线离它最远的点处一分为二。该距离与弦长之比（单位为天和 °C）即相对高度，曲线在弦上方为正。",
     )
     with report.figure(caption, height=3.8) as axes:

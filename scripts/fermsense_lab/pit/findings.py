@@ -56,8 +56,10 @@ class Findings:
         if count < TRUSTED_BATCHES:
             found.append(
                 (
-                    f"Too few batches: with {count}, these scores are rough. Collect at least {TRUSTED_BATCHES}, over all seasons.",
-                    f"批次太少：只有 {count} 批，各项得分很不确定。请积累至少 {TRUSTED_BATCHES} 批，并覆盖各个季节。",
+                    f"Too few batches: with {count}, these scores are rough. "
+                    f"Collect at least {TRUSTED_BATCHES}, over all seasons.",
+                    f"批次太少：只有 {count} 批，各项得分很不确定。请积累至少 {TRUSTED_BATCHES} 批，"
+                    "并覆盖各个季节。",
                 )
             )
         if not headline.beats_guessing:
@@ -70,22 +72,27 @@ class Findings:
         elif latest and self._clearly_worse(latest):
             found.append(
                 (
-                    "The latest batches were predicted clearly worse than the rest. The process may have drifted.",
+                    "The latest batches were predicted clearly worse than the rest. "
+                    "The process may have drifted.",
                     "最近批次的预测明显差于其余批次，工艺或季节可能已有变化。",
                 )
             )
         if self.outside:
             found.append(
                 (
-                    f"{self.outside} of {count} batches are unlike those in training. They are scored here, but would get no answer in use.",
-                    f"{count} 批中有 {self.outside} 批与训练批次差别较大。这里照常计分，但实际使用时不会给出结果。",
+                    f"{self.outside} of {count} batches are unlike those in training. "
+                    "They are scored here, but would get no answer in use.",
+                    f"{count} 批中有 {self.outside} 批与训练批次差别较大。这里照常计分，"
+                    "但实际使用时不会给出结果。",
                 )
             )
         if not self.dataset.target.ordered:
             found.append(
                 (
-                    "It is not known which grade is best, so there is no good band and no advice. Train with --grades WORST,...,BEST.",
-                    "不知道哪个等级最好，因此没有优质温度带和配料建议。请用 --grades 从差到好列出等级后重新训练。",
+                    "It is not known which grade is best, so there is no good band and no advice. "
+                    "Train with --grades WORST,...,BEST.",
+                    "不知道哪个等级最好，因此没有优质温度带和配料建议。"
+                    "请用 --grades 从差到好列出等级后重新训练。",
                 )
             )
         return found

@@ -9,6 +9,8 @@ from fermsense.analysis.arrays import Floats, Ints
 from fermsense.analysis.machines import KernelMachine, LinearMachine, kernel_matrix
 
 MOST_VECTORS = 400
+# The values of the LSSVM's g that are tried.
+GS = np.logspace(-2, 4, 13)
 
 
 @dataclass(frozen=True)

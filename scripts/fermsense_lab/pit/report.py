@@ -100,14 +100,18 @@ def _verdict(report: Report, findings: Findings, trained: bool) -> None:
     if trained:
         report.paragraph(
             (
-                "Each batch was predicted by a model that was tuned and trained without it. The latest batches were also predicted from the earlier ones alone, which shows drift. Ranges are 95 % intervals.",
-                "每个批次都由未用该批次调参和训练的模型预测。最近批次另用更早的批次单独预测，以反映漂移。所列范围为 95 % 置信区间。",
+                "Each batch was predicted by a model that was tuned and trained without it. "
+                "The latest batches were also predicted from the earlier ones alone, which shows drift. "
+                "Ranges are 95 % intervals.",
+                "每个批次都由未用该批次调参和训练的模型预测。最近批次另用更早的批次单独预测，以反映漂移。"
+                "所列范围为 95 % 置信区间。",
             )
         )
     else:
         report.paragraph(
             (
-                "These scores are fair only if the model was not trained on these batches. Ranges are 95 % intervals.",
+                "These scores are fair only if the model was not trained on these batches. "
+                "Ranges are 95 % intervals.",
                 "只有当这些批次未参与训练时，得分才可信。所列范围为 95 % 置信区间。",
             )
         )
@@ -225,7 +229,8 @@ def _importance(report: Report, findings: Findings) -> None:
         if findings.dataset.target.classes
         else ("Rise in RMSE", "RMSE 增加量"),
         (
-            "How much worse the model gets when one input is shuffled between batches, at all depths. This shows what it relies on, not what causes a yield.",
+            "How much worse the model gets when one input is shuffled between batches, at all depths. "
+            "This shows what it relies on, not what causes a yield.",
             "把某项输入（各层一起）在批次间打乱后，模型变差多少。它说明模型依赖什么，并不代表因果关系。",
         ),
     )

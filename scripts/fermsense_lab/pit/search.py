@@ -1,4 +1,4 @@
-"""The default method: tune SVM and LSSVM candidates on the given rows, and average the best two."""
+"""The default method: tune SVM and LSSVM candidates on the given rows, and average the best three."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,21 +12,21 @@ from sklearn.svm import SVC, SVR
 
 from fermsense.analysis.arrays import Floats, Ints
 from fermsense.analysis.calibration import pair_signs
-from fermsense.analysis.machines import Average, KernelMachine, LinearMachine, Machine, kernel_matrix
+from fermsense.analysis.machines import Average, KernelMachine, LinearMachine, Machine
 from fermsense_lab.learning.calibration import fit_confidence
 from fermsense_lab.learning.export import standardisation, to_machine
 from fermsense_lab.learning.held_out import LSSVMPath, held_out_decisions
 from fermsense_lab.learning.lssvm import pair_targets
 from fermsense_lab.learning.widths import learn_relevance
-from fermsense_lab.pit.kernels import MOST_VECTORS, Space
+from fermsense_lab.pit.kernels import GS, MOST_VECTORS, Space
+from fermsense_lab.pit.scale import places
 from fermsense_lab.pit.targets import Target
 
-GS = np.logspace(-2, 4, 13)
 # RBF gammas, times the number of inputs.
 GAMMAS = (0.01, 0.05, 0.3)
 COSTS = (3.0, 30.0)
 SVM_FOLDS = 3
-MEMBERS = 2
+MEMBERS = 3
 
 Plain = KernelMachine | LinearMachine
 
@@ -94,7 +94,8 @@ def _spaces(x: Floats, y: Floats, sample: Ints) -> list[list[Space]]:
 
 def _best_for_numbers(x: Floats, y: Floats, sample: Ints) -> list[Candidate]:
     def loss(candidate: Candidate) -> float:
-        return float(np.mean((candidate.held_out[:, 0] - y[sample]) ** 2))
+        """Not squared, or a few mishaps would decide for all batches."""
+        return float(np.abs(candidate.held_out[:, 0] - y[sample]).mean())
 
     families = _spaces(x, y, sample)
     candidates = [
@@ -108,9 +109,9 @@ def _best_for_numbers(x: Floats, y: Floats, sample: Ints) -> list[Candidate]:
 
 
 def _best_for_grades(x: Floats, labels: Ints, ordered: bool, sample: Ints) -> list[Candidate]:
-    """Grades usually lie along one scale, so regressions on their rank compete with classifiers."""
+    """Grades usually lie along one scale, so regressions on it compete with classifiers."""
     known = labels[sample]
-    ranks = labels.astype(float) if ordered else _likely_ranks(x[sample], known)[labels]
+    placed = places(x, labels, ordered, sample)
 
     def calibrated(candidate: Candidate) -> tuple[float, Candidate]:
         confidence = fit_confidence(candidate.held_out, known)
@@ -120,11 +121,11 @@ def _best_for_grades(x: Floats, labels: Ints, ordered: bool, sample: Ints) -> li
     def best(rivals: Iterator[Candidate]) -> tuple[float, Candidate]:
         return min(map(calibrated, rivals), key=lambda scored: scored[0])
 
-    families = _spaces(x, ranks, sample)
+    families = _spaces(x, placed, sample)
     scored = []
     for family in families:
-        regressions = (_regression(space, x, ranks, sample) for space in family)
-        closest = min(regressions, key=lambda each: float(np.var(each.held_out[:, 0] - ranks[sample])))
+        regressions = (_regression(space, x, placed, sample) for space in family)
+        closest = min(regressions, key=lambda each: float(np.var(each.held_out[:, 0] - placed[sample])))
         scored.append(calibrated(_graded(closest, known)))
         scored.append(best(_classifier(space, x, labels, sample) for space in family))
     if len(sample) == len(x):
@@ -134,7 +135,7 @@ def _best_for_grades(x: Floats, labels: Ints, ordered: bool, sample: Ints) -> li
 
 def _regression(space: Space, x: Floats, y: Floats, sample: Ints) -> Candidate:
     residuals = LSSVMPath(space.gram(x[sample])).residuals(y[sample], GS)
-    best = int(np.square(residuals).mean(axis=1).argmin())
+    best = int(np.abs(residuals).mean(axis=1).argmin())
     held_out = (y[sample] - residuals[best])[:, None]
     return Candidate(f"LSSVM ({space.name})", held_out, lambda: space.lssvm(x, y[:, None], GS[best], sample))
 
@@ -187,14 +188,3 @@ def _graded(regression: Candidate, labels: Ints) -> Candidate:
         return regression.mapped(-slopes, -offsets)
     signs = pair_signs(len(slopes) * (len(slopes) - 1) // 2)
     return regression.mapped(signs @ slopes, signs @ offsets)
-
-
-def _likely_ranks(x: Floats, labels: Ints) -> Floats:
-    """Orders grades of unknown order, so that those mistaken for each other are neighbours."""
-    centre, scale = standardisation(x)
-    z, members = (x - centre) / scale, np.eye(labels.max() + 1)[labels]
-    members -= members.mean(axis=0)
-    held_out = members - LSSVMPath(kernel_matrix("rbf", z, z, 0.1 / x.shape[1])).residuals(members, 10.0)[0]
-    root = np.bincount(labels) ** 0.5
-    agreement = members.T @ held_out / root / root[:, None]
-    return np.argsort(np.argsort(np.linalg.eigh(agreement + agreement.T)[1][:, -1] / root)).astype(float)

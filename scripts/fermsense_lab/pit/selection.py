@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fermsense.analysis.arrays import Ints
 from fermsense.analysis.data import CHARGE, PitBatch
 from fermsense.analysis.pit.curve import DAY_H
 from fermsense.analysis.pit.features import FEATURES, HEIGHTS
-from fermsense.analysis.pit.inputs import MARK_DAYS, MARKS, input_name, main_probe
+from fermsense.analysis.pit.inputs import MAGNITUDES, MARK_DAYS, MARKS, input_name, main_probe
 from fermsense.analysis.pit.model import batch_values
 from fermsense.errors import InputError
 from fermsense.files.names import key_of, listing
@@ -23,6 +24,17 @@ FINAL_FEATURES = (
     "plateau_days",
     "fall_rate",
     "end_temperature",
+)
+
+# These can leap for a small change in a curve, so they say little about whether a batch is strange.
+JUMPY_FEATURES = (
+    *HEIGHTS,
+    *MAGNITUDES,
+    "fastest_rise",
+    "days_to_peak",
+    "plateau_days",
+    "fall_rate",
+    MARKS[0],
 )
 
 
@@ -54,6 +66,12 @@ def filled(rows: StageRows, names: Sequence[str]) -> list[str]:
     ]
 
 
+def steady(inputs: Sequence[str]) -> Ints:
+    """The indices of the inputs that judge whether a batch is like the training ones."""
+    found = [index for index, name in enumerate(inputs) if name.rpartition(".")[2] not in JUMPY_FEATURES]
+    return np.array(found or range(len(inputs)))
+
+
 def select(batches: Sequence[PitBatch], target: str, wanted: Sequence[str] = ()) -> Selection:
     """`wanted` replaces the charge columns; probes or features among it narrow the curve's part."""
     probes = common_probes(batches)
@@ -72,7 +90,8 @@ def select(batches: Sequence[PitBatch], target: str, wanted: Sequence[str] = ())
         if name not in (*columns, *probes, *FEATURES, *MARKS):
             raise InputError(
                 f"--inputs {name}: choose from the columns ({listing(columns)}), the probes "
-                f"({listing(filter(None, probes)) or 'none named'}) and the features that `fermsense describe` prints"
+                f"({listing(filter(None, probes)) or 'none named'}) and the features that `fermsense "
+                "describe` prints"
             )
     return Selection(
         columns=tuple(name for name in wanted or CHARGE if name in columns),

@@ -96,9 +96,10 @@ def define_target(name: str, values: Sequence[float | str], grades: Sequence[str
         raise InputError(f"--grades must list every grade of {name} from worst to best: {listing(counts)}")
     common = sorted(grade for grade, count in counts.items() if count >= FEWEST_OF_A_GRADE)
     if not 2 <= len(common) <= MOST_GRADES:
+        found = listing(f"{grade} ({count})" for grade, count in counts.most_common())
         raise InputError(
             f"too few batches, or too many grades: training needs 2 to {MOST_GRADES} grades with "
-            f"{FEWEST_OF_A_GRADE} batches each, and {name} has {listing(f'{g} ({n})' for g, n in counts.most_common())}"
+            f"{FEWEST_OF_A_GRADE} batches each, and {name} has {found}"
         )
     for scale in [[grade.lower() for grade in grades]] if grades else SCALES:
         if all(grade.lower() in scale for grade in common):

@@ -10,6 +10,7 @@ from msgspec import structs
 from fermsense.analysis.arrays import Floats
 from fermsense.analysis.data import CHARGE
 from fermsense.analysis.model import Card
+from fermsense.analysis.novelty import Gate
 from fermsense.analysis.pit.band import Band
 from fermsense.analysis.pit.inputs import main_probe
 from fermsense.analysis.pit.model import PastCharges, PitModel, Stage
@@ -22,12 +23,16 @@ from fermsense_lab.pit import paper, validation
 from fermsense_lab.pit.dataset import Dataset, StageRows, gather, set_slips_aside, warn_of_omissions
 from fermsense_lab.pit.findings import Findings, input_groups, score_rivals
 from fermsense_lab.pit.search import Fitted, search
-from fermsense_lab.pit.selection import filled, select
+from fermsense_lab.pit.selection import filled, select, steady
 from fermsense_lab.pit.targets import Target, define_target
 from fermsense_lab.pit.validation import Method, Split, Trial
 
 FEWEST_BATCHES = 10
+# Folds that train on nearly all batches keep the final stage's interval from being too wide.
+FINAL_FOLDS = 10
 CHECK_ROWS = 8
+# How far an input may pass its training range, in standard deviations.
+WIDEST_MARGIN = 2.0
 BAND_STEP_H = 12
 BAND_QUANTILES = (0.025, 0.975)
 # Probes disagree by this much, so a smaller departure means nothing.
@@ -67,28 +72,19 @@ def train(
     dataset = gather(records, target, (main_probe(selection.probes),) if published else selection.probes)
     tables = _tables(dataset, published)
 
-    learn, fold_count = (paper.published_svm, paper.FOLDS) if published else (search, validation.FOLDS)
-    names = [
-        filled(rows, paper.m3_inputs(dataset.probes)) if published else selection.inputs(rows)
-        for rows in tables
-    ]
-    if not names[-1]:
+    learn = paper.published_svm if published else search
+    plans = []
+    for rows in tables:
+        names = filled(rows, paper.m3_inputs(dataset.probes)) if published else selection.inputs(rows)
+        folds = paper.FOLDS if published else FINAL_FOLDS if rows.window.final else validation.FOLDS
+        if names:
+            plans.append((rows, names, validation.folds(target, rows.outcomes, folds, seed)))
+    if not names:
         raise InputError("--inputs: too few batches have a value for any of these")
-    with progress.stage(
-        "Training, and scoring on held-out batches", len(tables) * (fold_count + 1)
-    ) as advance:
-        trained = [
-            _train_stage(
-                _counting(learn, advance),
-                rows,
-                each,
-                target,
-                validation.folds(target, rows.outcomes, fold_count, seed),
-            )
-            for rows, each in zip(tables, names, strict=True)
-            if each
-        ]
-    columns = tuple(name for name in names[-1] if name in selection.columns)
+    fits = sum(len(splits) + 1 for _, _, splits in plans)
+    with progress.stage("Training, and scoring on held-out batches", fits) as advance:
+        trained = [_train_stage(_counting(learn, advance), target, *plan) for plan in plans]
+    columns = tuple(name for name in names if name in selection.columns)
     model = _assemble(dataset, trained, columns, records.simulated)
     findings = _judge(model, dataset, tables[-1], trained, learn, seed)
     model.card = structs.replace(model.card, scores=findings.figures())
@@ -97,7 +93,8 @@ def train(
 
 def _too_few(count: int, target_name: str) -> InputError:
     return InputError(
-        f"too few batches: {count} have both a whole curve and a {target_name}, and training needs at least {FEWEST_BATCHES}"
+        f"too few batches: {count} have both a whole curve and a {target_name}, "
+        f"and training needs at least {FEWEST_BATCHES}"
     )
 
 
@@ -130,7 +127,7 @@ def _counting(method: Method, advance: Callable[[], None]) -> Method:
 
 
 def _train_stage(
-    method: Method, rows: StageRows, inputs: list[str], target: Target, splits: list[Split]
+    method: Method, target: Target, rows: StageRows, inputs: list[str], splits: list[Split]
 ) -> _Trained:
     given = rows.matrix(inputs)
     trials = list(validation.trials(method, given, rows.outcomes, target, splits))
@@ -140,17 +137,26 @@ def _train_stage(
     imputer = validation.fit_imputer(given)
     x = validation.complete(imputer, given)
     fitted = method(x, rows.outcomes, target)
+    gated = steady(inputs)
     stage = Stage(
         window=rows.window,
         inputs=tuple(inputs),
         imputer=imputer,
         machine=fitted.machine,
-        gate=fit_gate(x),
+        gate=_gate(x[:, gated]),
+        gated=gated,
         half_width=0.0 if target.classes else half_width(outcomes - decisions[:, 0]),
         confidence=fit_confidence(decisions, target.labels(outcomes)) if target.classes else None,
         beats_guessing=validation.scored(target, trials).beats_guessing,
     )
     return _Trained(stage, fitted.name, x, splits, trials)
+
+
+def _gate(x: Floats) -> Gate:
+    """A few mishaps among the training batches must not open the gate to everything."""
+    gate = fit_gate(x)
+    widest = np.maximum(WIDEST_MARGIN * x.std(axis=0), gate.margin / 10)
+    return structs.replace(gate, margin=np.minimum(gate.margin, widest))
 
 
 def _assemble(

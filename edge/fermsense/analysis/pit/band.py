@@ -13,7 +13,7 @@ SHORTEST_DEPARTURE_H = 6
 
 
 class Departure(Struct, frozen=True):
-    """A stretch outside the band. `degrees` is its greatest distance; `ongoing` means it has not come back."""
+    """A stretch outside the band. `degrees` is its greatest distance; `ongoing` means it still lasts."""
 
     start_h: float
     end_h: float

@@ -4,8 +4,8 @@ Centres and widths are fixed, which leaves one linear solve that cannot fail to 
 takes out the daily swing, and crowds the Gaussians wherever the first could not keep up.
 """
 
-import math
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,6 +28,15 @@ LEAST_STIFFNESS = 1e-4
 BRIDGED_READINGS = 6
 
 _DAILY_WAVES = np.array([wave(np.arange(24) * np.pi / 12) for wave in (np.sin, np.cos)])
+# A row per node of one unit of position, and a column per Gaussian that reaches it.
+_DISTANCES = np.linspace(0, 1, NODES_PER_TERM + 1)[:, None] - np.arange(-MARGIN, MARGIN + 2)
+_BELLS: Floats = np.exp(-0.5 * _DISTANCES**2) / (2 * np.pi) ** 0.5
+# What a reading adds to the normal equations: by its left node, by both, and by its right node.
+_BELL_PRODUCTS: Floats = np.array(
+    [np.outer(left, left) for left in _BELLS[:-1]]
+    + [np.outer(left, right) + np.outer(right, left) for left, right in pairwise(_BELLS)]
+    + [np.outer(right, right) for right in _BELLS[1:]]
+).reshape(3 * NODES_PER_TERM, -1)
 
 
 def fit(hours: Floats, values: Floats, grid: Floats, habits: Habits) -> Floats:
@@ -88,46 +97,40 @@ def _crowded(misfit: Floats, terms: float) -> Floats:
 class _Gaussians:
     """Least squares on Gaussians of unit width at whole positions, for readings at given positions.
 
-    The Gaussians are tabulated at nodes and each reading is shared between the two nearest, so the
-    matrices do not grow with the number of readings.
+    Every unit of position sees the same few bells, so they are tabulated once, at nodes, and each reading
+    is shared between its two nearest nodes. No matrix grows with the number of readings.
     """
 
     def __init__(self, position: Floats) -> None:
         self._node = (position * NODES_PER_TERM).astype(np.int64)
-        right = position * NODES_PER_TERM - self._node
-        self._shares = 1 - right, right
-        self._basis, self._bending = _tables(math.ceil(position[-1] + 1e-6))
-        weighted = self._basis * (self._gather(*self._shares) / 2)[:, None]
-        between = np.bincount(self._node, (1 - right) * right, len(self._basis) - 1)
-        weighted[:-1] += self._basis[1:] * between[:, None]
-        half = self._basis.T @ weighted
-        self._normal = half + half.T
+        self._units = int(self._node[-1]) // NODES_PER_TERM + 1
+        self._right = right = position * NODES_PER_TERM - self._node
+        # For each unit, the Gaussians that reach it.
+        self._near = np.arange(self._units)[:, None] + np.arange(_BELLS.shape[1])
+        self._count = self._units + 2 * MARGIN + 1
+        products = self._by_node((1 - right) ** 2, (1 - right) * right, right**2) @ _BELL_PRODUCTS
+        cells = self._near[:, :, None] * self._count + self._near[:, None, :]
+        self._normal = np.bincount(cells.ravel(), products.ravel()).reshape(self._count, self._count)
 
     def fit(self, values: Floats, stiffness: float, wanted: Floats) -> Floats:
         """The fit at the `wanted` positions. `stiffness` penalises the heights' second differences."""
         level = values.mean()
-        system = self._normal + max(stiffness, LEAST_STIFFNESS) * self._bending
-        heights = np.linalg.solve(system, self._gather(values - level, values - level) @ self._basis)
-        nodes = np.arange(len(self._basis)) / NODES_PER_TERM
-        curve: Floats = np.interp(wanted, nodes, self._basis @ heights + level)
+        pulls = self._by_node((1 - self._right) * (values - level), self._right * (values - level))
+        pulls = pulls @ np.vstack((_BELLS[:-1], _BELLS[1:]))
+        system = self._normal + max(stiffness, LEAST_STIFFNESS) * _bending(self._count)
+        heights = np.linalg.solve(system, np.bincount(self._near.ravel(), pulls.ravel()))
+        at_nodes = heights[self._near] @ _BELLS.T + level
+        at_nodes = np.append(at_nodes[:, :-1], at_nodes[-1, -1])
+        curve: Floats = np.interp(wanted * NODES_PER_TERM, np.arange(len(at_nodes)), at_nodes)
         return curve
 
-    def _gather(self, to_left: Floats, to_right: Floats) -> Floats:
-        (left, right), nodes = self._shares, len(self._basis)
-        sums = (
-            np.bincount(self._node, left * to_left, nodes),
-            np.bincount(self._node + 1, right * to_right, nodes),
-        )
-        return np.add(*sums, dtype=np.float64)
+    def _by_node(self, *amounts: Floats) -> Floats:
+        """A row per unit: each of the readings' amounts, summed by the node to their left."""
+        sums = (np.bincount(self._node, each, self._units * NODES_PER_TERM) for each in amounts)
+        return np.hstack([each.reshape(self._units, -1) for each in sums], dtype=np.float64)
 
 
 @lru_cache(maxsize=2)
-def _tables(length: int) -> tuple[Floats, Floats]:
-    """The Gaussians' values, a row per node, and the penalty on their heights."""
-    count, nodes = length + 1 + 2 * MARGIN, length * NODES_PER_TERM + 1
-    distance = np.arange((1 - count) * NODES_PER_TERM, nodes) / NODES_PER_TERM + MARGIN
-    bell = np.exp(-0.5 * np.minimum(distance**2, 100)) / (2 * np.pi) ** 0.5
-    # Every Gaussian is a shifted copy of that one bell.
-    basis = np.ascontiguousarray(np.lib.stride_tricks.sliding_window_view(bell, nodes)[::-NODES_PER_TERM].T)
+def _bending(count: int) -> Floats:
     bends = np.diff(np.eye(count), 2, axis=0)
-    return basis, bends.T @ bends
+    return bends.T @ bends

@@ -67,6 +67,7 @@ def curve_inputs(curves: Mapping[str, Cleaned]) -> dict[str, float]:
     for probe, curve in curves.items():
         found = {name: value for name, value in features_of(curve).items() if value is not None}
         found |= {size: abs(found[height]) for size, height in zip(MAGNITUDES, HEIGHTS, strict=True)}
+        found.setdefault("fall_rate", 0.0)
         if "start_temperature" in found:
             marks_h = DAY_H * np.array(MARK_DAYS)
             marks_h = marks_h[marks_h <= curve.time_h[-1] + RECENT_H]

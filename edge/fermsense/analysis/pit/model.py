@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from msgspec import Struct
 
-from fermsense.analysis.arrays import Floats
+from fermsense.analysis.arrays import Floats, Ints
 from fermsense.analysis.calibration import Confidence
 from fermsense.analysis.data import PitBatch
 from fermsense.analysis.machines import Machine, require_shape
@@ -40,15 +40,25 @@ class Stage(Struct, kw_only=True):
     imputer: Imputer
     machine: Machine
     gate: Gate
+    # The inputs that the gate sees, by index.
+    gated: Ints
     half_width: float = 0.0
     confidence: Confidence | None = None
     beats_guessing: bool = True
 
     def __post_init__(self) -> None:
         require_shape("the inputs' mean", self.imputer.mean, (len(self.inputs),))
-        require_shape("the gate's centre", self.gate.centre, (len(self.inputs),))
+        require_shape("the gate's centre", self.gate.centre, self.gated.shape)
+        if not set(self.gated.tolist()) <= set(range(len(self.inputs))):
+            raise ValueError("the gate names an input that the stage does not have")
         if not 0 <= self.half_width < math.inf:
             raise ValueError(f"an interval cannot be {self.half_width} wide")
+
+    def strangeness(self, row: Floats) -> str:
+        """Why a completed row is unlike the training batches, or nothing."""
+        if not self.gate.outside(row[None, self.gated])[0]:
+            return ""
+        return self.gate.reason(row[self.gated], [self.inputs[index] for index in self.gated])
 
     def decide(self, row: Floats, errors: Floats) -> tuple[Floats, Floats]:
         """The decisions for a completed row, and the variance that its filled inputs add to each."""
@@ -179,7 +189,7 @@ class PitModel(Model, kw_only=True):
         with np.errstate(all="ignore"):
             row, errors = stage.imputer.complete(given)
             decisions, variance = stage.decide(row, errors)
-            outside = stage.gate.reason(row, stage.inputs) if stage.gate.outside(row[None])[0] else ""
+            outside = stage.strangeness(row)
         reasons = list(doubts or ())
         if len(errors):
             reasons.append(f"answered without {', '.join(self._missing(stage, values))}")
