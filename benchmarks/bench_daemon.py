@@ -157,7 +157,7 @@ def live(folder, hourly_s):
             time.sleep(5)
             cpu, written = watch(daemon.process.pid, device, subscriber)
             times = [parse_time(each["time"]) for each in subscriber.heard("readings")]
-            for path in ("", "api/overview", "api/pits/P0", "metrics"):
+            for path in ("", "api/overview", "api/pit?station=P0", "metrics"):
                 urllib.request.urlopen(f"http://{page}/{path}").read()
             mib = usage(daemon.process.pid)[2]
             python_s = seconds_for(sys.executable, "-c", "pass")

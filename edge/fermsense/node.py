@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
@@ -23,13 +23,13 @@ from fermsense.health import BrokerHealth, DiskHealth, Health
 from fermsense.instruments.driver import InstrumentSettings
 from fermsense.reading import Reading
 from fermsense.recorder import Recorder
+from fermsense.roster import Roster
 from fermsense.schedule import Schedule
 from fermsense.stations import rollout
-from fermsense.stations.alarms import Board, Condition
+from fermsense.stations.alarms import Board
 from fermsense.stations.base import State, Station
 from fermsense.stations.channels import Channels
 from fermsense.stations.context import Outcome
-from fermsense.stations.kinds import make_station
 from fermsense.stations.notes import add_note
 from fermsense.stations.pit.rollup import roll_up
 from fermsense.store import Store
@@ -78,13 +78,13 @@ class Node:
         self._touched: list[Station[Any]] = []
         self._restored = False
         self.busy = True
-        self.stations = {each.id: make_station(each, self) for each in config.stations}
-        self.states: dict[str, State] = {}
+        self._roster = Roster(config.stations, self, self.recorder, self._board, self._tell)
+        self.stations, self.states = self._roster.stations, self._roster.states
         self._schedule = Schedule(self.clock.monotonic)
         self._schedule.add("clock", 5.0, self._follow_ntp)
         self._schedule.add("curves", 30.0, self._roll_up)
         for station in self.stations.values():
-            self._schedule.add(station, station.tick_s, partial(self._tick, station))
+            self._schedule.add(station, station.tick_s, partial(self._roster.tick, station))
         self._schedule.add("tidy", 60.0, self._tidy)
         self._schedule.add(NODE, 15.0, self._look_at_node)
         self._retry_at = 0.0
@@ -145,9 +145,8 @@ class Node:
         except Exception as error:
             outcome = _refusal(error)
             self._restore(self._touched)
-        with contextlib.suppress(StorageError):
-            for station in self._touched if self._live else ():
-                self._tick(station)
+        for station in self._touched if self._live else ():
+            self._roster.tick(station)
         self._save_alarms()
         return outcome
 
@@ -238,42 +237,9 @@ class Node:
             self._restored = True
             self._restore(self.stations.values())
 
-    def _restore(self, stations: Iterable[Station[Any]]) -> None:
-        for station in stations:
-            self._schedule.hasten(station)
-            try:
-                self.recorder.read(station.lineup.restore)
-                self.recorder.read(station.restore)
-            except StorageError:
-                return
-            except Exception:
-                log.exception("%s could not be restored", station.id)
-
-    def _tick(self, station: Station[Any]) -> None:
-        """One station's failure is its own alarm, and stops nothing else."""
-        conditions = [Condition("model_refused", detail=problem) for problem in station.lineup.problems[:1]]
-        try:
-            with contextlib.suppress(StorageError):
-                self.recorder.write(station.tick)
-            conditions += self.recorder.read(lambda: list(station.conditions()))
-            state = self.recorder.read(station.state)
-        except StorageError:
-            raise
-        except Exception as error:
-            log.exception("%s failed", station.id)
-            conditions.append(Condition("station_failed", detail=repr(error), clear_s=600))
-            state = station.state_type()
-        self._board.update(station.id, conditions)
-        self.states[station.id] = state = replace(
-            state,
-            id=station.id,
-            time=iso(self.clock.now()),
-            clock=self.clock.trust,
-            simulated=self.simulated,
-            alarms=[alarm.info() for alarm in self._board.open(station.id)],
-            models=station.lineup.info,
-        )
-        self._tell(state)
+    def _restore(self, stations: Collection[Station[Any]]) -> None:
+        self._roster.restore(stations)
+        self._schedule.hasten(*stations)
 
     def _tell(self, news: State | Health) -> None:
         for listener in self.listeners:

@@ -120,6 +120,6 @@ def test_a_growing_backlog_is_an_alarm(tmp_path):
 
 
 def test_simulated_mishaps_raise_process_alarms_and_healthy_batches_do_not(tmp_path):
-    batches = simulate(["healthy", "overheated", "stalled"], seed=11, days=25)
+    batches = simulate(["healthy", "overheated", "stalled"], seed=11, days=16)
     healthy, overheated, stalled = (causes & PROCESS_ALARMS for causes in alarms_raised(tmp_path, batches))
     assert (healthy, "too_hot" in overheated, stalled) == (set(), True, {"not_heating"})

@@ -54,7 +54,7 @@ def test_hours_are_medians_without_faults_repeats_or_impossible_values(tmp_path,
         write_config(tmp_path, receiver() + pits("A01", extra="offsets = { top = 0.5 }"))
     ) as cellar:
         cellar.do(StartBatch(station="A01"))
-        for value in (20.0, None, 97.7, 97.7, 97.7, 21.0, 29.0):
+        for value in (20.0, 0.0, 0.0, None, 97.7, 97.7, 97.7, 21.0, 29.0):
             cellar.poll([value, None, None], then=60)
         for _ in range(10):
             cellar.poll(Reading({"t0": 29.0}, {}, repeats=["t0"]), then=60)
@@ -83,9 +83,10 @@ def test_hours_are_medians_without_faults_repeats_or_impossible_values(tmp_path,
 def test_a_refused_command_changes_nothing(cellar, command, complaint):
     cellar.do(StartBatch(station="A01", batch="old", start="2026-01-01", end="2026-03-01"))
     cellar.do(StartBatch(station="A01", batch="new", charge=CHARGE))
-    before = cellar.state("A01").batch, cellar.events("batch_changed")
+    warm(cellar, 4)
+    before = cellar.state("A01").batch, cellar.node.store.journal.last_id()
     assert complaint in cellar.do(command, ok=False).message
-    assert (cellar.state("A01").batch, cellar.events("batch_changed")) == before
+    assert (cellar.state("A01").batch, cellar.node.store.journal.last_id()) == before
 
 
 def test_a_mistaken_end_or_start_can_be_undone(cellar):

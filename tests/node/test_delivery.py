@@ -11,6 +11,7 @@ import pytest
 from fermsense.clock import HOUR, SystemTime
 from fermsense.commands import GetStatus, StartBatch
 from fermsense.mqtt import outbox
+from fermsense.simulator.modbus import ModbusSimulator
 from fermsense.simulator.time import SteppedTime
 from tests.support.libmodbus import LibmodbusDevice
 from tests.support.mosquitto import Mosquitto, Subscriber
@@ -232,3 +233,45 @@ def test_a_cloned_node_gets_its_own_stream_and_both_raise_an_alarm(tmp_path, bro
         )
         assert broker_health(first).connected
         assert "duplicate_node" in [alarm.cause for alarm in first.node.health.alarms]
+
+
+def test_a_failing_handler_does_not_end_the_connection(tmp_path, broker):
+    with (
+        Subscriber(broker) as subscriber,
+        running(write_config(tmp_path, "", broker), SystemTime()) as daemon,
+    ):
+        calls = []
+        daemon.post(
+            lambda: daemon.publisher.link.subscribe("trap", lambda message: calls.append(message) + 1)
+        )
+        wait_until(lambda: subscriber.publish("trap", b"x") or len(calls) > 1, "a second call")
+        assert broker_health(daemon).connected
+
+
+def test_a_removed_stations_state_leaves_the_broker(tmp_path, broker):
+    with Subscriber(broker) as subscriber:
+        for name in ("old", "new"):
+            with running(write_config(tmp_path, receiver() + pits(name), broker), SystemTime()):
+                wait_until(lambda name=name: subscriber.heard(f"state/{name}"))
+        assert subscriber.payloads("state/old")[-1] == b""
+
+
+def test_adapters_that_swap_device_numbers_keep_their_probes(tmp_path):
+    def values(name):
+        return [each["values"]["t0"] for each in stored(tmp_path / "data", f"readings/{name}")]
+
+    east, west = (
+        ModbusSimulator(tmp_path / n, {1: lambda *_, v=v: [v]}) for n, v in (("east", 2100), ("west", 3100))
+    )
+    tables = "".join(
+        receiver(each.path, 1, 0.05).replace('"receiver"', f'"{each.path.name}"') for each in (east, west)
+    )
+    with east, west, running(write_config(tmp_path, tables), SystemTime()):
+        wait_until(lambda: 21.0 in values("east") and 31.0 in values("west"))
+        east.unplug()
+        west.unplug()
+        wait_until(lambda: values("east")[-1] is None and values("west")[-1] is None)
+        west.plug()
+        east.plug()
+        wait_until(lambda: values("east")[-1] and values("west")[-1])
+    assert (set(values("east")), set(values("west"))) == ({21.0, None}, {31.0, None})

@@ -41,9 +41,14 @@ def test_reload_takes_a_good_edit_and_refuses_a_broken_one(tmp_path):
         wait_until(lambda: daemon.log.read_text().count("is running") == 2)
         assert (list(daemon.health()["stations"]), daemon.health()["stream"]) == (["A01", "A02"], stream)
 
+        config.write_text(good.replace('"data"', '"daemon.log/data"'))
+        daemon.reload()
+        wait_until(lambda: daemon.log.read_text().count("is running") == 3)
+        assert "daemon.log/data" in daemon.health()["config_problem"]
+
         config.write_text(good.replace("poll_s", "pol_s"))
         daemon.reload()
-        assert "pol_s" in wait_until(lambda: daemon.health()["config_problem"])
+        wait_until(lambda: "pol_s" in daemon.health()["config_problem"])
         daemon.kill()
         daemon.start()
         assert list(daemon.health()["stations"]) == ["A01", "A02"]

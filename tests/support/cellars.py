@@ -7,9 +7,9 @@ from tests.support.nodes import PROBES, SteppedNode, pits, receiver, write_confi
 PROCESS_ALARMS = {"too_hot", "heating_too_fast", "not_heating", "outside_band", "poor_forecast"}
 
 
-def cellar_for(folder, batches, model=None):
+def cellar_for(folder, batches, model=None, extra=""):
     """A node with a pit P0, P1 ... for each batch, all just started."""
-    extra = f'model = "{model}"' if model else ""
+    extra += f'\nmodel = "{model}"' if model else ""
     tables = receiver(count=3 * len(batches)) + pits(*(f"P{n}" for n in range(len(batches))), extra=extra)
     cellar = SteppedNode(write_config(folder, tables, node="allow_simulated_models = true"))
     for number, each in enumerate(batches):

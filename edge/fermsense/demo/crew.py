@@ -15,6 +15,7 @@ from fermsense.stations.spectrometer.records import Sample
 from fermsense.times import iso
 
 _LAB_DELAY_S = 1800
+_TURNAROUND_H = 2
 _SCANNED = ("moisture", "acidity", "starch")
 
 
@@ -42,7 +43,7 @@ class Crew:
         self._site.spectrometer.view = optics.white_tile
         self._do(TakeReference(station=BENCH))
         for kind in ("potato", "corn", "foreign"):
-            self._scan(f"{kind} powder", spectra.powder(kind, self._random), ("label",))
+            self._scan(f"{kind} powder", spectra.powder(kind, self._random), ("kind",))
         true = self._site.pits[first].batch.charge
         mash = spectra.mash(true["moisture"], true["acidity"], true["starch"], self._random)
         if self._scan(f"mash for {first}", mash, _SCANNED, pit=first):
@@ -65,9 +66,10 @@ class Crew:
         site, age_h = self._site, self._site.culture_age_h
         if age_h >= reactor.BATCH_H:
             self._do(EndBatch(station=REACTOR))
-            site.inoculate()
+            site.next_culture(_TURNAROUND_H)
+        elif age_h == 0:
             self._do(StartBatch(station=REACTOR))
-        elif age_h and age_h % reactor.LAB_EVERY_H == 0:
+        elif age_h > 0 and age_h % reactor.LAB_EVERY_H == 0:
             value = round(site.culture.lab_value(age_h - _LAB_DELAY_S / 3600), 3)
             sampled = iso(self._daemon.node.clock.now() - _LAB_DELAY_S)
             self._do(AddLabValue(station=REACTOR, value=value, sampled=sampled))

@@ -48,15 +48,16 @@ class Site:
         self._time = time
         self.pits = _ferment(_LONGEST_DAYS)
         self.cultures = 0
-        self.inoculate()
+        self.next_culture(after_h=0)
         closing.enter_context(ModbusSimulator(folder / "receiver", {1: self._temperatures}))
         closing.enter_context(ModbusSimulator(folder / "transmitters", {1: self._reactor_inputs}))
         self.spectrometer = closing.enter_context(NirscanSimulator(folder / "nirscan"))
 
-    def inoculate(self) -> None:
+    def next_culture(self, after_h: float) -> None:
+        """Refill the vessel now. The culture starts to grow later."""
         self.culture = reactor.simulate(_FIRST_CULTURE_SEED + self.cultures)
         self.cultures += 1
-        self._inoculated = self._time.monotonic()
+        self._inoculated = self._time.monotonic() + after_h * HOUR
 
     @property
     def culture_age_h(self) -> float:
@@ -71,7 +72,7 @@ class Site:
         return registers[address : address + count]
 
     def _reactor_inputs(self, address: int, count: int) -> Sequence[int]:
-        values = self.culture.readings(min(self.culture_age_h, reactor.BATCH_H))
+        values = self.culture.readings(min(max(self.culture_age_h, 0), reactor.BATCH_H))
         packed = struct.pack(f">{len(values)}f", *(values[name] for name in reactor.INPUTS))
         return struct.unpack(f">{2 * len(values)}H", packed)[address : address + count]
 
@@ -82,6 +83,7 @@ class Site:
         def wiring(names: Sequence[str], channel: str, first: int = 0) -> str:
             return ", ".join(f'{name} = "{channel}{n}"' for n, name in enumerate(names, first))
 
+        units = ", ".join(f'{name} = "{unit}"' for name, (unit, _) in reactor.INPUTS.items() if unit)
         text = f"""
             [node]
             id = "demo"
@@ -120,6 +122,7 @@ class Site:
             id = "{REACTOR}"
             inputs = {{ {wiring(list(reactor.INPUTS), "transmitters.u")} }}
             model = {model("reactor")}
+            units = {{ {units} }}
             cycle_s = {poll_s}
 
             [[spectrometer]]

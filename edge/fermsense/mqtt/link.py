@@ -128,6 +128,8 @@ class Link:
 
     def _hold_one_connection(self) -> None:
         client = make_client(self._settings, self._client_id)
+        # Our own window does the limiting. This leaves room for a reply, or for "offline", when it is full.
+        client.max_inflight_messages = WINDOW + 4
         client.will_set(self._status_topic, b"offline", qos=1, retain=True)
         ended = threading.Event()
         why = ["the connection was lost"]

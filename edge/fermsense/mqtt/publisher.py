@@ -43,6 +43,17 @@ class Publisher:
         self.link.subscribe(topics.topic(name, "status"), self._heard_status)
         node.broker_health = self._health
         node.listeners.append(self._retain)
+        with contextlib.suppress(StorageError):
+            node.recorder.write(self._clear_retired)
+
+    def _clear_retired(self) -> None:
+        """A station that is no longer configured must not live on in the broker's memory."""
+        meta, stations = self._node.store.meta, set(self._node.stations)
+        ever = meta.get("stations_ever", set[str]) or set()
+        for name in ever - stations:
+            self.link.retain(topics.topic(self._name, topics.path("state", name)), b"")
+        if stations - ever:
+            meta.set("stations_ever", ever | stations)
 
     def pump(self) -> None:
         """Send what there is room for. Current state goes first, so no backlog delays an alarm."""

@@ -54,6 +54,7 @@ class PitStation(Station[PitSettings]):
         self._batches = Batches(context, self.id, self.kind, self._changed)
         self._probes = {name: Probe(name, settings, context) for name in settings.probes}
         self._assessment: Assessment | None = None
+        self._published: CurveAnalysed | None = None
 
     def _fits(self, model: PitModel) -> None:
         if not match_probes(model.probes, list(self.settings.probes)):
@@ -88,8 +89,9 @@ class PitStation(Station[PitSettings]):
         return assess(history.load(store, batch), end - first, uncertain, self.lineup, self.settings.alarms)
 
     def _publish(self, batch: Batch, report: CurveAnalysed) -> None:
-        if not report.features:
+        if not report.features or report == self._published:
             return
+        self.context.after_commit(lambda: setattr(self, "_published", report))
         lasting = report.final or report.age_h % 24 == 0
         self.context.emit(self.id, report, Keep.FOR_GOOD if lasting else Keep.PROGRESS)
         history.keep_forecast(self.context.store, batch, report.age_h, report.result, report.shadow)
