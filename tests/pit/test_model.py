@@ -123,7 +123,7 @@ def test_a_strange_batch_is_outside(model, kinds):
     assert (
         model.predict(changed(kinds[0], lambda s: Series(s.time_h, s.temperature + 20))).status == "outside"
     )
-    assert model.predict(replace(wet, charge={"moisture": 1e308}), unchecked=True).prediction is None
+    assert model.predict(replace(wet, charge={"moisture": np.inf}), unchecked=True).prediction is None
 
 
 def test_evaluate_scores_new_batches_by_day(model, new):

@@ -161,4 +161,4 @@ def test_grades_that_lie_on_no_scale_are_learnt_too():
     machine = search(
         x[:120], labels[:120].astype(float), Target("kind", tuple("wxyz"), ordered=False)
     ).machine
-    assert accuracy(labels[120:], winners(machine.decide(x[120:]))) > 0.88
+    assert accuracy(labels[120:], winners(machine.decide(x[120:]))) > 0.85

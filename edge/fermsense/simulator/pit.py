@@ -46,7 +46,11 @@ def draw_conditions(
     weak = severity * np.where(usual, mishap > 1 - MISHAP_SHARE, [kind == "stalled" for kind in kinds])
 
     def scatter(deviation: float) -> Floats:
-        return np.where(usual, deviation, deviation / 4) * rng.standard_normal(count).clip(-2.5, 2.5)
+        return np.multiply(
+            np.where(usual, 1, 0.25),
+            np.clip(rng.standard_normal(count), -2.5, 2.5) * deviation,
+            dtype=np.float64,
+        )
 
     # Mash cannot be cooled far below the cellar's temperature, so summer charges are warm.
     warmth = 0.3 * usual * (site.ground(day_of_year) - site.ground_mean)

@@ -158,11 +158,11 @@ def advise(
         ("quantity", "current", "proposed", "change", "low", "high"),
         [*rows, (outcome, *(round(each, 2) for each in figures))],
     )
-    progress.say(
-        f"No change is proposed: {advice.reason}."
-        if advice.reason
-        else f"Expected gain in {outcome}: {advice.gain:.2f} (90 % interval {advice.low:.2f} to {advice.high:.2f})."
-    )
+    if advice.reason:
+        progress.say(f"No change is proposed: {advice.reason}.")
+    else:
+        interval = f"90 % interval {advice.low:.2f} to {advice.high:.2f}"
+        progress.say(f"Expected gain in {outcome}: {advice.gain:.2f} ({interval}).")
     progress.say(
         "This rests on association in past records, not on an experiment. Try a change on a few pits first."
     )

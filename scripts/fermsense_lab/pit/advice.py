@@ -208,7 +208,8 @@ class Adviser:
 
     def _rounded(self, charges: Floats) -> Floats:
         factors = np.array([10.0 ** SETTINGS[name] for name in self.names])
-        return np.round(charges * factors) / factors
+        rounded: Floats = np.round(charges * factors) / factors
+        return rounded
 
     def _named(self, charge: Floats) -> dict[str, float]:
         return dict(zip(self.names, charge.tolist(), strict=True))

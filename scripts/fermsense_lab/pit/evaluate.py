@@ -47,9 +47,7 @@ def examine(model: PitModel, records: PitRecords) -> Findings:
         by_stage[stage.window] = _scored(target, rows, results)
     headline = by_stage[stage.window]
     newest = slice(-max(1, round(validation.LATEST_SHARE * len(results))), None)
-    trial = Trial(
-        stage.machine, validation.complete(stage.imputer, rows.matrix(stage.inputs)), rows.outcomes, 0
-    )
+    trial = Trial(stage.machine, validation.complete(stage.imputer, rows.matrix(stage.inputs)), rows.outcomes)
     comparable = target.learnable(rows.outcomes)
     lows, highs = zip(*((result.low, result.high) for result in results), strict=True)
     return Findings(
@@ -59,7 +57,7 @@ def examine(model: PitModel, records: PitRecords) -> Findings:
         rivals=score_rivals(dataset, rows, validation.folds(target, rows.outcomes, validation.FOLDS, SEED))
         if comparable
         else {},
-        latest=Scored(target, headline.actual[newest], headline.predicted[newest], headline.guessed[newest]),
+        latest=Scored(target, headline.actual[newest], headline.predicted[newest]),
         importance=validation.importance(target, [trial], input_groups(stage.inputs, model.charge), SEED),
         coverage=None if target.classes else scores.coverage(rows.outcomes, lows, highs),
         outside=sum(result.status == "outside" for result in results),
@@ -67,8 +65,6 @@ def examine(model: PitModel, records: PitRecords) -> Findings:
 
 
 def _scored(target: Target, rows: StageRows, results: list[Result]) -> Scored:
-    """The guess is given the advantage of knowing these very batches."""
     answers = [result.prediction for result in results]
     predicted = [target.classes.index(each) if isinstance(each, str) else each for each in answers]
-    guessed = np.full(len(results), target.guess(rows.outcomes))
-    return Scored(target, target.actual(rows.outcomes), np.array(predicted, float), guessed)
+    return Scored(target, target.actual(rows.outcomes), np.array(predicted, float))

@@ -40,7 +40,7 @@ class Findings:
             f"{name}_guess": headline.guess_score.value,
             "beats_guessing": headline.beats_guessing,
             **{f"{name}_{rival.lower()}": each.score.value for rival, each in self.rivals.items()},
-            f"{name}_latest": self.latest and self.latest.score.value,
+            f"{name}_latest": self.latest.score.value if self.latest else None,
             "coverage": self.coverage,
             "outside": self.outside,
         }

@@ -206,7 +206,7 @@ def _by_day(report: Report, findings: Findings) -> None:
         ("Better than guessing", "优于猜测"),
         ("90 % interval", "90 % 区间"),
     ]
-    rows = [
+    rows: list[list[Words | float | Estimate]] = [
         [
             round(day),
             len(each.actual),

@@ -64,10 +64,6 @@ class Target:
     def predicted(self, decisions: Floats) -> Floats:
         return winners(decisions).astype(float) if self.classes else decisions[:, 0]
 
-    def guess(self, outcomes: Floats) -> float:
-        """The best answer that ignores the batch: the commonest grade, or the mean."""
-        return float(np.bincount(self.labels(outcomes)).argmax() if self.classes else outcomes.mean())
-
     def losses(self, actual: Floats, predicted: Floats) -> Floats:
         return (actual != predicted).astype(float) if self.classes else (actual - predicted) ** 2
 

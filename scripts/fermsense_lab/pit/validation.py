@@ -26,16 +26,21 @@ Split = tuple[Ints, Ints]
 
 @dataclass(frozen=True)
 class Scored:
-    """Numbers, or indices of classes, for the same batches: true, predicted, and guessed blindly."""
+    """Numbers, or indices of classes, for the same batches: true and predicted."""
 
     target: Target
     actual: Floats
     predicted: Floats
-    guessed: Floats
 
     @cached_property
     def score(self) -> scores.Estimate:
         return self.target.score(self.actual, self.predicted)
+
+    @cached_property
+    def guessed(self) -> Floats:
+        """The best answer that ignores the batch: these batches' own commonest grade, or their mean."""
+        best = np.bincount(self.actual.astype(int)).argmax() if self.target.classes else self.actual.mean()
+        return np.full(len(self.actual), float(best))
 
     @cached_property
     def guess_score(self) -> scores.Estimate:
@@ -43,9 +48,8 @@ class Scored:
 
     @cached_property
     def beats_guessing(self) -> bool:
-        return scores.beats(
-            *(self.target.losses(self.actual, each) for each in (self.predicted, self.guessed))
-        )
+        ours, guess = (self.target.losses(self.actual, each) for each in (self.predicted, self.guessed))
+        return scores.beats(ours, guess)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,6 @@ class Trial:
     machine: Machine
     x: Floats
     outcomes: Floats
-    guess: float
 
     def decisions(self) -> Floats:
         return self.machine.decide(self.x)
@@ -100,7 +103,7 @@ def trials(
     for seen, unseen in splits:
         rows = complete(fit_imputer(x[seen]), x)
         machine = method(rows[seen], outcomes[seen], target).machine
-        yield Trial(machine, rows[unseen], outcomes[unseen], target.guess(outcomes[seen]))
+        yield Trial(machine, rows[unseen], outcomes[unseen])
 
 
 def scored(target: Target, done: Sequence[Trial]) -> Scored:
@@ -108,7 +111,6 @@ def scored(target: Target, done: Sequence[Trial]) -> Scored:
         target,
         target.actual(np.concatenate([trial.outcomes for trial in done])),
         target.predicted(np.vstack([trial.decisions() for trial in done])),
-        np.concatenate([np.full(len(trial.x), trial.guess) for trial in done]),
     )
 
 

@@ -63,7 +63,7 @@ def _covers(curve: Cleaned, end_h: float, slack_h: float) -> bool:
 
 def curve_inputs(curves: Mapping[str, Cleaned]) -> dict[str, float]:
     """Every value that the curves offer a model, by `input_name`."""
-    values = {}
+    values: dict[str, float] = {}
     for probe, curve in curves.items():
         found = {name: value for name, value in features_of(curve).items() if value is not None}
         found |= {size: abs(found[height]) for size, height in zip(MAGNITUDES, HEIGHTS, strict=True)}

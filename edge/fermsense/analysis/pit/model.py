@@ -1,7 +1,7 @@
 """A pit's yield model: a forecast for each of several days, and a final answer from the whole curve."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from fermsense.analysis.arrays import Floats, Ints
 from fermsense.analysis.calibration import Confidence
-from fermsense.analysis.data import PitBatch
+from fermsense.analysis.data import PitBatch, Series
 from fermsense.analysis.machines import Machine, require_shape
 from fermsense.analysis.model import Model
 from fermsense.analysis.novelty import Gate
@@ -19,6 +19,7 @@ from fermsense.analysis.pit.curve import DAY_H
 from fermsense.analysis.pit.imputation import Imputer
 from fermsense.analysis.pit.inputs import (
     RECENT_AT_END_H,
+    RECENT_H,
     Curves,
     Window,
     curve_inputs,
@@ -145,36 +146,29 @@ class PitModel(Model, kw_only=True):
         whole = {
             ours: curves.get(theirs) if curves else clean(probes[ours]) for ours, theirs in names.items()
         }
-        reach = reach_h(whole)
-        age_h = reach if age_h is None else age_h
+        age_h = _apparent_age_h(probes, whole) if age_h is None else age_h
         due = [stage for stage in self.stages if stage.window.first_h <= age_h]
         if not due:
             return self._silence(
                 f"the first forecast comes on day {self.stages[0].window.first_h / DAY_H:.0f}"
             )
-        if min(age_h, self.stages[-1].window.last_h) - reach > RECENT_AT_END_H:
-            return self._silence(f"there is no usable reading after day {reach / DAY_H:.1f}")
+        allowed_h = RECENT_AT_END_H if due[-1].window.final else DAY_H
+        if min(age_h, self.stages[-1].window.last_h) - reach_h(whole) > allowed_h:
+            return self._silence(f"there is no usable reading after day {reach_h(whole) / DAY_H:.1f}")
 
         doubts = []
         if len(batch.probes) != len(self.probes):
-            doubts = [
-                f"{theirs or 'the probe'} stands in for {ours or 'the probe'}"
-                for ours, theirs in names.items()
-                if ours != theirs
-            ]
+            stand_ins = ((ours or "the probe", theirs or "the probe") for ours, theirs in names.items())
+            doubts = [f"{theirs} stands in for {ours}" for ours, theirs in stand_ins if ours != theirs]
         for stage in reversed(due):
-            if seen := stage.window.curves(probes, whole):
+            window = stage.window
+            if seen := window.curves(probes, whole):
                 result = self.score(stage, batch_values(batch) | curve_inputs(seen), unchecked, doubts)
-                day = (reach_h(seen) if stage.window.final else stage.window.last_h) / DAY_H
+                day = (reach_h(seen) if window.final else window.last_h) / DAY_H
                 return Forecast(
-                    result, round(day, 1), stage.window.final, stage.beats_guessing and self._is_poor(result)
+                    result, round(day, 1), window.final, stage.beats_guessing and self._is_poor(result)
                 )
-            if reach < stage.window.first_h - DAY_H:
-                break
-            if reach >= stage.window.first_h and stage is due[-1]:
-                doubts.append(
-                    f"too many readings are missing for the stage of day {stage.window.first_h / DAY_H:.0f}"
-                )
+            doubts.append(f"too many readings are missing for day {window.first_h / DAY_H:.0f}")
         return self._silence("too many readings are missing")
 
     def score(
@@ -182,7 +176,7 @@ class PitModel(Model, kw_only=True):
         stage: Stage,
         values: Mapping[str, float],
         unchecked: bool = False,
-        doubts: list[str] | None = None,
+        doubts: Sequence[str] = (),
     ) -> Result:
         """One stage's answer from named inputs. Any of `doubts`, or a missing input, makes it a fallback."""
         given = np.array([values.get(name, math.nan) for name in stage.inputs])
@@ -190,7 +184,7 @@ class PitModel(Model, kw_only=True):
             row, errors = stage.imputer.complete(given)
             decisions, variance = stage.decide(row, errors)
             outside = stage.strangeness(row)
-        reasons = list(doubts or ())
+        reasons = list(doubts)
         if len(errors):
             reasons.append(f"answered without {', '.join(self._missing(stage, values))}")
         status: Status = "fallback" if reasons else "ok"
@@ -228,6 +222,14 @@ class PitModel(Model, kw_only=True):
 
     def _silence(self, reason: str) -> Forecast:
         return Forecast(self.answer("too_little_data", reason=reason))
+
+
+def _apparent_age_h(probes: Mapping[str, Series], curves: Curves) -> float:
+    """A few false readings at the end still count as age; a logger left running after removal does not."""
+    logged_h = max(
+        (float(series.time_h[-1]) + 1 for series in probes.values() if len(series.time_h)), default=0
+    )
+    return min(logged_h, reach_h(curves) + RECENT_H)
 
 
 def batch_values(batch: PitBatch) -> dict[str, float]:

@@ -65,7 +65,8 @@ def _without_dips(hours: Floats, values: Floats, habits: Habits) -> Mask:
     limit = max(LEAST_DIP_C, habits.spike_limit, 3 * quantile(values - floor, 0.75))
     below = depth > limit / 3
     dip = np.cumsum(~below)
-    return ~below | (np.bincount(dip, depth > limit)[dip] == 0)
+    shallow: Mask = np.bincount(dip, depth > limit)[dip] == 0
+    return ~below | shallow
 
 
 def _without_settling(hours: Floats, values: Floats, habits: Habits) -> Mask:
