@@ -1,23 +1,25 @@
 """Collecting a site of 10,000 pits.
 
-100 simulated publishers, each a real journal, outbox and MQTT link, stand for 100 pits with three probes.
-For a minute they send at ten times the real rate: a poll of 300 channels every 6 s, and each pit's hourly
-report every 6 minutes. Mosquitto runs on loopback with its default queue and no persistence. `fermsense-lab
-collect` is killed after 15 s and stays away for 10; the broker is stopped at 22 s, with that queue in it,
-and again at 40 s. SQLite and PostgreSQL collect side by side, both syncing every commit. The baseline is
-the same collector with `--no-resend`, which is what a persistent MQTT session alone gives.
+100 simulated publishers, each a real journal, outbox and MQTT link, stand for 100 pits with three probes. For
+36 s they send at ten times the real rate: a poll of 300 channels every 6 s, and each pit's hourly report
+every 6 minutes. Mosquitto runs on loopback with its default queue and no persistence. `fermsense-lab collect`
+is killed after 8 s and restarted at 16; the broker is restarted at 13 s, with the collector's queue in it,
+and again at 24. Each database has a run of its own and syncs every commit. The baseline is a third run with
+`--no-resend`, which is what a persistent MQTT session alone gives.
 
-For speed, a collector then drains 5,000 queued polls. Its baseline is the usual script: a paho callback
-that inserts each message into SQLite and commits. That ratio depends on how quickly the disk syncs.
+For speed, a collector then drains 5,000 queued polls. Its baseline is the usual script: a paho callback that
+inserts each message into SQLite and commits. That ratio depends on how quickly the disk syncs.
 """
 
 import contextlib
+import logging
 import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,14 +37,13 @@ from tests.support.waiting import wait_until
 
 NODES = [f"cellar-{n}" for n in range(100)]
 PITS_EACH = 100
-POLL_S, REPORT_S, DURATION_S = 6.0, 360.0, 60.0
+POLL_S, REPORT_S, DURATION_S = 6.0, 360.0, 36.0
 QUEUED = 5000
 rng = np.random.default_rng(0)
 
 
 class CollectorProcess:
     def __init__(self, broker, address, *options):
-        self.address = address
         program = [sys.executable, "-c", "from fermsense_lab.cli import main; main()"]
         self._command = [*program, "collect", "--broker", broker.url, "--database", address, *options]
         self.start()
@@ -64,14 +65,13 @@ def poll():
     return reading(rng.uniform(15, 36, 3 * PITS_EACH).round(1).tolist())
 
 
-def timetable(nodes, broker, collectors):
+def timetable(nodes, broker, collector):
     """Everything that happens, as (second, function, arguments)."""
     probes = simulate(1, days=20)[0].batch.probes
     report = CurveAnalysed(batch="B1", age_h=480, features={name: describe(s) for name, s in probes.items()})
-    yield from ((at, work, ()) for at, work in [(22, broker.stop), (24, broker.start)])
-    yield from ((at, work, ()) for at, work in [(40, broker.stop), (43, broker.start)])
-    for each in collectors:
-        yield from [(15, each.kill, ()), (25, each.start, ())]
+    yield from [(8, collector.kill, ()), (16, collector.start, ())]
+    for at in (13, 24):
+        yield from [(at, broker.stop, ()), (at + 2, broker.start, ())]
     for name in NODES:
         for at in np.arange(rng.uniform(0, POLL_S), DURATION_S, POLL_S):
             yield at, nodes.add, (name, "readings/receiver", poll())
@@ -80,42 +80,35 @@ def timetable(nodes, broker, collectors):
                 yield at, nodes.add, (name, f"events/P{pit}", report, 1, Keep.PROGRESS)
 
 
-def through_restarts(folder, postgres):
+class Run(NamedTuple):
+    sent: int
+    lost: int
+    doubled: int
+    behind_s: float
+    memory_mib: float
+
+
+def through_restarts(folder, address, *options, patience_s=60):
     settings = "allow_anonymous true\nmax_queued_messages 1000"
     with (
         Mosquitto(folder / "broker", settings, persistent=False) as broker,
         contextlib.ExitStack() as closing,
     ):
-        collectors = {}
-        for name, *arguments in (
-            ("SQLite", str(folder / "site.db")),
-            ("PostgreSQL", postgres.new_database()),
-            ("baseline", str(folder / "plain.db"), "--no-resend"),
-        ):
-            collectors[name] = CollectorProcess(broker, *arguments)
-            closing.callback(collectors[name].kill)
+        collector = CollectorProcess(broker, address, *options)
+        closing.callback(collector.kill)
         nodes = closing.enter_context(Publishers(broker, NODES))
-        steps = sorted(timetable(nodes, broker, collectors.values()), key=lambda step: step[0])
+        steps = sorted(timetable(nodes, broker, collector), key=lambda step: step[0])
         start = time.monotonic()
         for at, work, arguments in steps:
             time.sleep(max(start + at - time.monotonic(), 0))
             work(*arguments)
         end, sent = time.monotonic(), set(nodes.numbers())
-        baseline = collectors.pop("baseline")
-        for each in collectors.values():
-            with contextlib.suppress(AssertionError):
-                wait_for_count(each.address, len(sent), timeout=60)
-        behind_s = time.monotonic() - end
-
-        yield Figure("Messages sent, simulated", len(sent))
-        plain_lost = len(sent - set(collected(baseline.address)))
-        for name, each in collectors.items():
-            stored = collected(each.address)
-            lost, doubled = len(sent - set(stored)), len(stored) - len(set(stored))
-            yield Figure(f"Lost, {name}, simulated", lost, "", plain_lost, "no resending", "0", lost == 0)
-            yield Figure(f"Doubled, {name}, simulated", doubled, target="0", met=doubled == 0)
-            yield Figure(f"Collector's peak memory, {name}, simulated", each.resident_mib(), "MiB")
-        yield Figure("From the last message sent until both have all, simulated", behind_s, "s")
+        # Running out of patience is a result: what has not come by then counts as lost.
+        with contextlib.suppress(AssertionError):
+            wait_for_count(address, len(sent), patience_s)
+        behind_s, stored = time.monotonic() - end, collected(address)
+        lost, doubled = len(sent - set(stored)), len(stored) - len(set(stored))
+        return Run(len(sent), lost, doubled, behind_s, collector.resident_mib())
 
 
 def queue_polls(nodes):
@@ -164,10 +157,20 @@ def usual_rate(folder):
 
 
 def measure():
+    logging.getLogger("fermsense.mqtt.link").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as name, Postgres(fsync=True) as postgres:
         folder = Path(name)
-        yield from through_restarts(folder, postgres)
+        plain = through_restarts(folder, str(folder / "plain.db"), "--no-resend", patience_s=5)
         usual = usual_rate(folder)
-        for kind, address in (("SQLite", str(folder / "quick.db")), ("PostgreSQL", postgres.new_database())):
-            rate = our_rate(folder, address)
-            yield Figure(f"Draining a queue into {kind}, simulated", rate, "polls/s", usual, "a commit each")
+        for kind, addresses in {
+            "SQLite": (str(folder / "site.db"), str(folder / "quick.db")),
+            "PostgreSQL": (postgres.new_database(), postgres.new_database()),
+        }.items():
+            run = through_restarts(folder, addresses[0])
+            lost = f"{kind}: lost of {run.sent:,} simulated messages"
+            yield Figure(lost, run.lost, "", plain.lost, "no resending", "0", run.lost == 0)
+            yield Figure(f"{kind}: doubled, simulated", run.doubled, target="0", met=run.doubled == 0)
+            yield Figure(f"{kind}: from the last one sent until all are stored, simulated", run.behind_s, "s")
+            yield Figure(f"{kind}: the collector's peak memory, simulated", run.memory_mib, "MiB")
+            rate = our_rate(folder, addresses[1])
+            yield Figure(f"{kind}: draining a queue, simulated", rate, "polls/s", usual, "a commit each")

@@ -58,6 +58,8 @@ def test_bad_messages_are_set_aside_and_stop_nothing(database):
     payloads += [good[:-1] + b',"deep":' + b"[" * 50_000, good + b" " * (5 << 20)]
     bad = [(topic, each) for each in payloads] + [("fermsense/cellar/events/A01", good)]
     bad += [poll(0), poll(2**63), poll(1, stream="\0"), poll(1, time="today"), poll(1, node="a%00")]
+    correction = poll(5, event="clock_corrected", shift_s=1e308, trust="manual", first_seq=1)[1]
+    bad += [("fermsense/cellar/events/node", correction), poll(1, node="窖" * 3000)]
     tally = Archive(database).store([*bad, poll(1, values={"'; DROP TABLE messages; -- %s ?": 1})])
     assert (tally.stored, len(tally.rejected)) == (1, len(bad))
     assert database.rows("SELECT count(*) FROM rejects") == [(len(bad),)]

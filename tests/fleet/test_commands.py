@@ -1,6 +1,7 @@
 """`monitor`, `send`, `deploy` and `rollback`, against daemons on a real broker."""
 
 import io
+import itertools
 import json
 import time
 
@@ -9,11 +10,12 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from fermsense import model_files
-from fermsense.clock import HOUR
+from fermsense.clock import HOUR, SystemTime
 from fermsense.commands import AddNote, CorrectBatch, StartBatch
 from fermsense.errors import InputError
 from fermsense.mqtt.sender import Sender
 from fermsense.mqtt.settings import MqttSettings
+from fermsense.simulator.modbus import ModbusSimulator
 from fermsense.simulator.time import SteppedTime
 from fermsense_lab.fleet import monitor
 from fermsense_lab.fleet.connection import Connection
@@ -21,7 +23,7 @@ from fermsense_lab.fleet.dispatch import parse_command
 from fermsense_lab.fleet.survey import SUBSCRIPTIONS, Survey
 from tests.fleet.helpers import KEY, mqtt_table, on_loop, online, rows, settle, site_file
 from tests.support.benches import save_starch_model
-from tests.support.mosquitto import Subscriber
+from tests.support.mosquitto import Mosquitto, Subscriber
 from tests.support.nodes import DEMO_MODELS, pits, receiver, stored
 from tests.support.waiting import wait_until
 
@@ -155,7 +157,38 @@ def test_monitor_says_what_needs_attention(site, broker, tmp_path):
             "absent": "offline; no health report",
         }
     screen = io.StringIO()
-    Console(file=screen, width=200).print(monitor.view(nodes, stations=True, lines=40))
+    Console(file=screen, width=200).print(monitor.view(nodes, stations=True, height=40))
     for expected in ("Needing attention: 2", "[red] 窖", "Instrument lost", "1号窖", "B7"):
         assert expected in screen.getvalue()
     assert "\x1b" not in screen.getvalue()
+
+
+def test_a_site_larger_than_the_brokers_queue_is_seen_whole(lab, tmp_path):
+    settings = "allow_anonymous true\nmax_queued_messages 150"
+    state = json.dumps({"kind": "pit", "summary": "x" * 4000})
+    with Mosquitto(tmp_path / "broker", settings) as broker, Subscriber(broker, "+/+/health") as peer:
+        with online(tmp_path, "model", mqtt_table(broker)):
+            health = wait_until(lambda: peer.heard("health"))[0] | {
+                "stations": dict.fromkeys(range(100), "pit")
+            }
+        for node in range(40):
+            for pit in range(100):
+                peer.client.publish(f"fermsense/{node}/state/{pit}", state, retain=True)
+            peer.publish(f"fermsense/{node}/health", json.dumps(health), retain=True)
+        assert len(rows(lab("monitor", "--stations", "--broker", broker.url, expect=1).stdout)) == 4000
+
+
+def test_every_poll_is_stored_through_a_swap(site, broker, tmp_path):
+    numbers = itertools.count(1)
+
+    def registers(_address, count):
+        return [next(numbers) if count == 3 else 0] * count
+
+    with ModbusSimulator(tmp_path / "port", {1: registers}) as device:
+        tables = mqtt_table(broker) + receiver(device.path, poll_s=0.1) + pits("A01")
+        with online(tmp_path, "cellar", tables, SystemTime()) as cellar:
+            site("deploy", DEMO_MODELS / "pit-demo.npz", "--all")
+            site("rollback", "--all")
+            wait_until(lambda: "values" in stored(cellar.config.node.data_dir)[-1])
+    polls = [each["values"]["t0"] for each in stored(cellar.config.node.data_dir, "readings/")]
+    assert polls == pytest.approx([n / 100 for n in range(1, max(len(polls), 2) + 1)])

@@ -35,6 +35,7 @@ _NAMES = {
     "estimate": ("Estimate", "估计值"),
     "backlog": ("Messages waiting", "待发消息"),
     "disk": ("Free disk space", "剩余磁盘空间"),
+    "simulated": (" (simulated)", "（模拟）"),
     "node": ("Node", "节点"),
     "pit": ("Pit", "窖池"),
     "reactor": ("Reactor", "反应器"),
@@ -75,6 +76,7 @@ class Discovery:
         self._node = node.config.node.id
         self._stations = {f"station-{slug(name)}" for name in node.stations}
         self._column = int(settings.home_assistant_language == "zh")
+        self._mark = self._word("simulated") if node.simulated else ""
         self._root = f"{settings.home_assistant_prefix}/device/{slug(self._node)}"
         self._status = {"topic": topics.topic(self._node, "status")}
         self._announced: dict[str, bytes] = {}
@@ -136,7 +138,11 @@ class Discovery:
         self, object_id: str, name: str, kind: str, path: str, entities: Iterator[tuple[str, Entity]]
     ) -> None:
         identity = f"fermsense.{slug(self._node)}"
-        device = {"identifiers": [f"{identity}.{object_id}"], "name": name, "model": self._word(kind)}
+        device = {
+            "identifiers": [f"{identity}.{object_id}"],
+            "name": name + self._mark,
+            "model": self._word(kind),
+        }
         config = {
             "device": device | ({} if kind == "node" else {"via_device": f"{identity}.node"}),
             "origin": {"name": "fermsense", "sw_version": __version__},

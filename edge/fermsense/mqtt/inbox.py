@@ -144,9 +144,10 @@ class Inbox:
     def _perform(self, request_id: str, command: Command) -> Outcome:
         outcome = self._node.perform(command)
         reply = _INTERRUPTED if isinstance(outcome, Future) else outcome
-        self._node.store.records.put(
-            Receipt(station=NODE, key=request_id, time=self._node.clock.now(), reply=reply)
-        )
+        # A refusal changes nothing, so the same id may try again.
+        if isinstance(outcome, Future) or outcome.ok:
+            receipt = Receipt(station=NODE, key=request_id, time=self._node.clock.now(), reply=reply)
+            self._node.store.records.put(receipt)
         return outcome
 
     def _ended(self, request_id: str, outcome: Future[Reply]) -> Reply:

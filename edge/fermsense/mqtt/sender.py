@@ -16,6 +16,7 @@ from fermsense.errors import InputError
 from fermsense.mqtt.signing import LARGEST_MESSAGE, Answer, Request, seal, unseal
 
 ASK_EVERY_S = 2.0
+MAY_HAVE_RUN = "The command may have run."
 _WRAPPING_BYTES = 512
 
 
@@ -70,7 +71,7 @@ class Sender:
         now = self._stopwatch()
         for request_id, exchange in list(self._exchanges.items()):
             if now >= exchange.deadline:
-                outcome = "The command may have run." if exchange.sent else "The command was not sent."
+                outcome = MAY_HAVE_RUN if exchange.sent else "The command was not sent."
                 silence = f"{exchange.node} did not answer in {exchange.patience_s:g} s. {outcome}"
                 self._finish(request_id, Reply(False, silence, transient=True))
             elif now >= exchange.ask_at:

@@ -4,11 +4,10 @@ import functools
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from fermsense.cli.client import F
 from fermsense_lab.cli.options import Destination
 
 if TYPE_CHECKING:
@@ -41,20 +40,6 @@ def broker_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_settings
 
 
-def _target_options(command: F) -> F:
-    options = (
-        click.option("--node", "nodes", multiple=True, metavar="ID", help="A node. Repeat it for more."),
-        click.option("--all", "every_node", is_flag=True, help="Every node that it applies to."),
-        click.option(
-            "--station", "stations", multiple=True, metavar="ID", help="Only this station. Repeatable."
-        ),
-        _timeout_option,
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
 _timeout_option = click.option(
     "--timeout",
     type=click.FloatRange(min=0, min_open=True),
@@ -65,9 +50,28 @@ _timeout_option = click.option(
 )
 
 
-def _check_targets(nodes: tuple[str, ...], every_node: bool) -> None:
-    if bool(nodes) == every_node:
-        raise click.UsageError("Choose the nodes: either --node, once or more, or --all.")
+class Targets(NamedTuple):
+    """With no `nodes`, all of them."""
+
+    nodes: tuple[str, ...]
+    stations: tuple[str, ...]
+
+
+def _target_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes `targets`."""
+
+    @click.option("--node", "nodes", multiple=True, metavar="ID", help="A node. Repeat it for more.")
+    @click.option("--all", "every_node", is_flag=True, help="Every node that it applies to.")
+    @click.option("--station", "stations", multiple=True, metavar="ID", help="Only this station. Repeatable.")
+    @functools.wraps(command)
+    def with_targets(
+        nodes: tuple[str, ...], every_node: bool, stations: tuple[str, ...], **rest: Any
+    ) -> None:
+        if bool(nodes) == every_node:
+            raise click.UsageError("Choose the nodes: either --node, once or more, or --all.")
+        command(targets=Targets(nodes, stations), **rest)
+
+    return with_targets
 
 
 def _show(replies: Iterable[tuple[str, "Reply"]]) -> None:
@@ -204,54 +208,40 @@ def _export(
 @click.argument("model", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--shadow", is_flag=True, help="Run it beside the active model, without acting on its results.")
 @_target_options
+@_timeout_option
 @broker_options
-def deploy(
-    broker: Broker,
-    model: Path,
-    shadow: bool,
-    nodes: tuple[str, ...],
-    every_node: bool,
-    stations: tuple[str, ...],
-    timeout: float,
-) -> None:
+def deploy(broker: Broker, model: Path, shadow: bool, targets: Targets, timeout: float) -> None:
     """Put a model to work on some or all nodes, with no restart."""
     from fermsense import model_files
     from fermsense.commands import DeployModel
     from fermsense_lab.fleet.dispatch import Dispatcher, deployments
 
-    _check_targets(nodes, every_node)
     data = model_files.read(model)
     kind = model_files.any_from_bytes(data, str(model)).station
-    command = DeployModel(model=data, stations=list(stations), shadow=shadow)
+    command = DeployModel(model=data, stations=list(targets.stations), shadow=shadow)
     with Dispatcher(broker()) as dispatcher:
-        chosen = dispatcher.nodes(nodes)
-        _show(dispatcher.send(chosen, deployments(chosen, command, kind, every_node), timeout))
+        chosen = dispatcher.nodes(targets.nodes)
+        _show(
+            dispatcher.send(chosen, deployments(chosen, command, kind, every_node=not targets.nodes), timeout)
+        )
 
 
 @click.command()
 @click.argument("model_id", required=False)
 @click.option("--shadow", is_flag=True, help="Stop the shadow model instead.")
 @_target_options
+@_timeout_option
 @broker_options
-def rollback(
-    broker: Broker,
-    model_id: str | None,
-    shadow: bool,
-    nodes: tuple[str, ...],
-    every_node: bool,
-    stations: tuple[str, ...],
-    timeout: float,
-) -> None:
+def rollback(broker: Broker, model_id: str | None, shadow: bool, targets: Targets, timeout: float) -> None:
     """Take back a deployed model, so that the one before it is active again.
 
     MODEL_ID, or its first few characters, is needed only where several models are at work.
     """
     from fermsense_lab.fleet.dispatch import Dispatcher, rollbacks
 
-    _check_targets(nodes, every_node)
     with Dispatcher(broker()) as dispatcher:
-        chosen = dispatcher.nodes(nodes)
-        _show(dispatcher.send(chosen, rollbacks(chosen, stations, model_id, shadow), timeout))
+        chosen = dispatcher.nodes(targets.nodes)
+        _show(dispatcher.send(chosen, rollbacks(chosen, targets.stations, model_id, shadow), timeout))
 
 
 @click.command()
@@ -274,18 +264,17 @@ def send(
     import os
 
     from fermsense.errors import FermsenseError, InputError
+    from fermsense.mqtt.sender import MAY_HAVE_RUN
     from fermsense_lab.fleet.dispatch import Dispatcher, parse_command
     from fermsense_lab.progress import say
 
     order, label = parse_command(command, fields), label or os.urandom(4).hex()
     with Dispatcher(broker()) as dispatcher:
         ((_, reply),) = dispatcher.send(dispatcher.nodes([node]), {node: order}, timeout, label)
-    if reply.transient:
-        raise FermsenseError(
-            f"{reply.message} To try again with no risk of its running twice, add --id {label}"
-        )
+    if reply.message.endswith(MAY_HAVE_RUN):
+        raise FermsenseError(f"{reply.message} To repeat it with no risk of a second run, add --id {label}")
     if not reply.ok:
-        raise InputError(reply.message)
+        raise (FermsenseError if reply.transient else InputError)(reply.message)
     if reply.message:
         say(reply.message)
     if reply.data is not None:

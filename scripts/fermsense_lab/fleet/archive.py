@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from typing import Annotated, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
@@ -19,6 +19,8 @@ from fermsense_lab.fleet.ledger import Ledger, Shift
 LARGEST_PAYLOAD = 4 << 20
 _KEPT_OF_REJECT = 500
 _HIGHEST_SEQ = 2**53
+_LARGEST_SHIFT_S = 1e10
+_LONGEST_NAMES = 500
 _Word = Annotated[str, Meta(pattern=r"^[\w-]{1,64}$")]
 # A node and one of its streams.
 StreamKey: TypeAlias = tuple[str, str]
@@ -42,6 +44,14 @@ class _Position(Struct):
     stream: _Word
     seq: Annotated[int, Meta(le=_HIGHEST_SEQ)]
     broker: _Backlog | None = None
+
+
+class _Durable(NamedTuple):
+    head: _Head
+    source: str
+    payload: str
+    checksum: int
+    shift: Shift | None
 
 
 @dataclass
@@ -86,8 +96,8 @@ class Archive:
 
     def _read(self, topic: str, payload: bytes) -> tuple[StreamKey, _Work]:
         node, kind, source = topics.split(topic)
-        if not 0 < len(node) <= 100 or "\0" in node + source:
-            raise ValueError("the topic does not name a node")
+        if not node or len(node + source) > _LONGEST_NAMES or "\0" in node + source:
+            raise ValueError("no node or station could have this name")
         if len(payload) > LARGEST_PAYLOAD:
             raise ValueError(f"it is over the limit of {LARGEST_PAYLOAD >> 20} MiB")
         if kind == "health":
@@ -99,10 +109,8 @@ class Archive:
         head = msgspec.json.decode(payload, type=_Head)
         if (kind == "events") != (head.event is not None):
             raise ValueError("`event` belongs in every event, and in nothing else")
-        correction = (
-            msgspec.json.decode(payload, type=ClockCorrected) if head.event == "clock_corrected" else None
-        )
-        return (node, head.stream), partial(self._add, head, source, payload.decode(), correction)
+        durable = _Durable(head, source, payload.decode(), _checksum(source, payload), _shift(head, payload))
+        return (node, head.stream), partial(self._add, durable)
 
     def _reject(self, topic: str, payload: bytes, error: Exception) -> None:
         reason = ascii(str(error))[1:-1][:_KEPT_OF_REJECT]
@@ -126,19 +134,12 @@ class Archive:
             self._tally.gone += last - first + 1
         ledger.settle(gap.first_seq, gap.last_seq)
 
-    def _add(
-        self,
-        head: _Head,
-        source: str,
-        payload: str,
-        correction: ClockCorrected | None,
-        key: StreamKey,
-        ledger: Ledger,
-    ) -> None:
+    def _add(self, durable: _Durable, key: StreamKey, ledger: Ledger) -> None:
+        head, source, payload, checksum, shift = durable
         shifts = [] if head.clock == "corrected" else ledger.shifts_of(head.seq)
         when = head.time.timestamp() + sum(each.seconds for each in shifts)
         clock = "corrected" if shifts else head.clock
-        row = *key, head.seq, _checksum(source, payload), source, head.event, when, clock, head.clock, payload
+        row = *key, head.seq, checksum, source, head.event, when, clock, head.clock, payload
         query = "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
         if not self._db.execute(query, *row):
             self._tally.repeats += 1
@@ -146,8 +147,7 @@ class Archive:
         self._tally.stored += 1
         ledger.expect(head.seq)
         ledger.settle(head.seq, head.seq)
-        if correction and correction.first_seq is not None and 0 < correction.first_seq < head.seq:
-            shift = Shift(correction.first_seq, head.seq, correction.shift_s, head.clock != "corrected")
+        if shift:
             self._correct(shift, key, ledger)
 
     def _correct(self, shift: Shift, key: StreamKey, ledger: Ledger) -> None:
@@ -163,7 +163,19 @@ class Archive:
         ledger.shifts.append(shift)
 
 
-def _checksum(source: str, payload: str) -> int:
+def _shift(head: _Head, payload: bytes) -> Shift | None:
+    """The correction of earlier messages that this one announces, if it does."""
+    if head.event != ClockCorrected.__struct_config__.tag:
+        return None
+    event = msgspec.json.decode(payload, type=ClockCorrected)
+    if event.first_seq is None:
+        return None
+    if not (0 < event.first_seq <= head.seq and abs(event.shift_s) < _LARGEST_SHIFT_S):
+        raise ValueError("no clock could need this correction")
+    return Shift(event.first_seq, head.seq, event.shift_s, outdated=head.clock != "corrected")
+
+
+def _checksum(source: str, payload: bytes) -> int:
     """Tells a repeat from news under a used number, as when a card's old image is written back to it."""
     fields = msgspec.json.decode(payload, type=dict[str, msgspec.Raw])
     del fields["time"], fields["clock"]

@@ -80,6 +80,12 @@ class Connection:
         if self._client:
             self._published[self._client.publish(topic, payload, qos=1).mid] = topic
 
+    def fetch_retained(self, topic: str) -> None:
+        """Have the broker send these retained messages again. `topic` must not be a standing subscription."""
+        if self._client:
+            self._client.subscribe(topic)
+            self._client.unsubscribe(topic)
+
     def receive(self, patience_s: float) -> list[MQTTMessage]:
         """Wait for messages, and take all that are ready."""
         if self._client is None:
@@ -123,6 +129,7 @@ class Connection:
             self._await(client, verdicts, "the connection")
             client.subscribe(list(self._subscriptions.items()))
             self._await(client, verdicts, "a subscription")
+            client.on_subscribe = None
         except OSError as error:
             raise FermsenseError(f"Cannot reach the broker at {self.settings.url}: {error}.") from error
         return client

@@ -17,6 +17,7 @@ from fermsense.stations.kinds import AnyCommand
 from fermsense_lab.fleet import survey
 from fermsense_lab.fleet.connection import Connection
 from fermsense_lab.fleet.survey import NodeView, Survey
+from fermsense_lab.progress import warn
 
 COMMAND_TYPES: dict[str, type[Command]] = {each.__struct_config__.tag: each for each in get_args(AnyCommand)}
 # A model travels whole to each node, so only a few are on their way at a time.
@@ -108,6 +109,8 @@ def rollbacks(
     role, stations = "shadow" if shadow else "deployed", _stations(nodes, named)
     places: dict[tuple[str, str], dict[str, list[str]]] = {}
     for node in nodes:
+        if node.lacks_states or node.health is None:
+            warn(f"The broker lacks the state of some of {node.name}'s stations. Those are left as they are.")
         for station, state in node.stations.items():
             for each in state.models:
                 if each.role == role and station in stations[node.name] and each.id.startswith(model or ""):

@@ -13,6 +13,8 @@ from fermsense_lab.fleet.connection import Connection
 from fermsense_lab.fleet.survey import NodeView, StationView, Survey
 
 Row = Sequence[str | int | None]
+# A row on the screen, and its style.
+_Line = tuple[Row, str]
 NODE_COLUMNS = (
     "node",
     "status",
@@ -25,7 +27,8 @@ NODE_COLUMNS = (
     "attention",
 )
 STATION_COLUMNS = ("node", "station", "kind", "batch", "models", "summary", "alarms")
-_ALARM_COLUMNS = ("node", "station", "since", "alarm", "id")
+_WIDEST = 24
+_LINES_AROUND_ROWS = 3
 _REDRAW_S = 1.0
 
 
@@ -76,42 +79,61 @@ def _plain(cell: object) -> Text:
     return Text("" if cell is None else "".join(c if c.isprintable() else " " for c in str(cell)))
 
 
-def _table(columns: Sequence[str], rows: Iterable[tuple[Row, str]]) -> Table:
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+def _table(columns: Sequence[str], rows: Iterable[_Line]) -> Table:
+    """A line for each row. The last column takes the width that is left."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False, expand=True)
+    for name in columns[:-1]:
+        table.add_column(name, no_wrap=True, max_width=_WIDEST)
+    table.add_column(columns[-1], no_wrap=True, ratio=1)
     for row, style in rows:
         table.add_row(*map(_plain, row), style=style)
     return table
 
 
-def _alarm_rows(nodes: Sequence[NodeView]) -> Iterator[tuple[Row, str]]:
+def _node_lines(nodes: Sequence[NodeView]) -> Iterator[_Line]:
+    for name, status, version, backlog, stations, batches, models, _, attention in map(node_row, nodes):
+        running = f"{batches} of {stations}" if stations else ""
+        yield (name, status, version, backlog, running, models, attention), "red" if attention else ""
+
+
+def _alarm_lines(nodes: Sequence[NodeView]) -> Iterator[_Line]:
     alarms = [(node.name, alarm) for node in nodes for alarm in node.alarms]
     alarms.sort(key=lambda each: (each[1].acknowledged is not None, each[1].severity != "critical"))
     for name, alarm in alarms:
         style = "dim" if alarm.acknowledged else "red" if alarm.severity == "critical" else "yellow"
-        message = alarm.message + " (acknowledged)" * bool(alarm.acknowledged)
-        yield (name, alarm.station, alarm.raised, message, alarm.id), style
+        message = "(acknowledged) " * bool(alarm.acknowledged) + alarm.message
+        yield (name, alarm.station, alarm.raised[5:16].replace("T", " "), message), style
 
 
-def view(nodes: Sequence[NodeView], stations: bool, lines: int, connected: bool = True) -> Group:
+def _station_lines(nodes: Sequence[NodeView]) -> Iterator[_Line]:
+    for node in nodes:
+        for name, station, _, batch, models, summary, alarms in station_rows(node):
+            yield (name, station, batch, models, summary), "yellow" if alarms else ""
+
+
+def view(nodes: Sequence[NodeView], stations: bool, height: int, connected: bool = True) -> Group:
     """Whatever needs attention comes first, since a large site does not fit on a screen."""
-    troubled = [node for node in nodes if any(node.concerns())]
-    online = sum(node.status == "online" for node in nodes)
-    title = f"Nodes online: {online} of {len(nodes)}. Needing attention: {len(troubled)}."
+    nodes = sorted(nodes, key=lambda node: (node.status == "online", not any(node.concerns())))
+    online, troubled = sum(n.status == "online" for n in nodes), sum(any(n.concerns()) for n in nodes)
+    title = f"Nodes online: {online} of {len(nodes)}. Needing attention: {troubled}."
     if not connected:
         title = "The broker is out of reach. This is what it last said."
-    ordered = troubled + [node for node in nodes if not any(node.concerns())]
-    rows = [(node_row(node), "red" if any(node.concerns()) else "") for node in ordered]
-    sections = [("nodes", NODE_COLUMNS, rows), ("alarms", _ALARM_COLUMNS, list(_alarm_rows(nodes)))]
-    if stations:
-        rows = [(row, "yellow" if row[-1] else "") for node in ordered for row in station_rows(node)]
-        sections.append(("stations", STATION_COLUMNS, rows))
-    sections = [section for section in sections if section[2]]
-    parts: list[Table | Text] = [Text(title, "bold red" if troubled or not connected else "bold green")]
-    for position, (what, columns, rows) in enumerate(sections):
-        room = max((lines - 1) // (len(sections) - position) - 4, 1)
-        more = f"and {len(rows) - room} more {what}" if len(rows) > room else ""
-        parts += [Text(), _table(columns, rows[:room]), Text(more, "dim")]
-        lines -= min(len(rows), room) + 4
+    sections = [
+        (("node", "status", "version", "backlog", "running", "models", "attention"), [*_node_lines(nodes)]),
+        (("node", "station", "since (UTC)", "alarm"), [*_alarm_lines(nodes)]),
+        (("node", "station", "batch", "models", "now"), [*_station_lines(nodes)] if stations else []),
+    ]
+    sections = [section for section in sections if section[1]]
+    parts: list[Table | Text] = [
+        Text(title, "bold red" if troubled or not connected else "bold green"),
+        Text(),
+    ]
+    left = height - len(parts)
+    for position, (columns, lines) in enumerate(sections):
+        room = max(left // (len(sections) - position) - _LINES_AROUND_ROWS, 1)
+        more = f"and {len(lines) - room} more" if len(lines) > room else ""
+        parts += [_table(columns, lines[:room]), Text(more, "dim")]
+        left -= min(len(lines), room) + _LINES_AROUND_ROWS
     return Group(*parts)
 
 

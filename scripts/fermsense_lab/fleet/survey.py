@@ -1,7 +1,7 @@
 """What the retained topics say of every node."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import msgspec
@@ -22,6 +22,7 @@ _SILENT_S = 180.0
 _LONG_BACKLOG_S = 300.0
 _QUIET_S = 0.3
 _LONGEST_QUIET_S = 2.0
+_LONGEST_SURVEY_S = 30.0
 
 
 class StationView(Struct):
@@ -49,6 +50,10 @@ class NodeView:
         """The broker also keeps the state of stations that are no longer configured."""
         names = self.health.stations if self.health else ()
         return {name: self.states[name] for name in names if name in self.states}
+
+    @property
+    def lacks_states(self) -> bool:
+        return self.health is not None and len(self.stations) < len(self.health.stations)
 
     @property
     def alarms(self) -> list[AlarmInfo]:
@@ -89,21 +94,34 @@ class Survey:
     @classmethod
     def take(cls, connection: Connection) -> "Survey":
         """Listen until the retained messages are in. MQTT does not say when that is, so wait for a lull."""
-        survey, last = cls(), time.monotonic()
-        while time.monotonic() - last < (_QUIET_S if survey._seems_whole() else _LONGEST_QUIET_S):
-            for message in connection.receive(0.05):
-                survey.hear(message)
-                last = time.monotonic() if message.retain else last
+        survey = cls()
+        survey._listen(connection, survey._lull_s)
+        # A large site's states overflow a small queue at the broker. One node's at a time do not.
+        deadline = time.monotonic() + _LONGEST_SURVEY_S
+        for node in survey.nodes.values():
+            if node.lacks_states and time.monotonic() < deadline:
+                survey._complete(node, connection)
         return survey
+
+    def _lull_s(self) -> float:
+        nodes = self.nodes.values()
+        return _QUIET_S if nodes and all(node.health for node in nodes) else _LONGEST_QUIET_S
+
+    def _complete(self, node: NodeView, connection: Connection) -> None:
+        connection.fetch_retained(topics.topic(node.name, "state/+"))
+        self._listen(connection, lambda: _LONGEST_QUIET_S if node.lacks_states else 0.0)
+
+    def _listen(self, connection: Connection, lull_s: Callable[[], float]) -> None:
+        last = time.monotonic()
+        while time.monotonic() - last < lull_s():
+            for message in connection.receive(0.05):
+                self.hear(message)
+                last = time.monotonic() if message.retain else last
 
     @property
     def nodes(self) -> dict[str, NodeView]:
         """By name. Clearing a node's retained `status` and `health` retires it."""
         return {name: n for name, n in sorted(self._nodes.items()) if n.online or n.health or n.unreadable}
-
-    def _seems_whole(self) -> bool:
-        nodes = self.nodes.values()
-        return bool(nodes) and all(n.health and len(n.stations) == len(n.health.stations) for n in nodes)
 
     def hear(self, message: MQTTMessage) -> None:
         name, kind, station = topics.split(message.topic)
@@ -124,7 +142,7 @@ def _note_health(node: NodeView, message: MQTTMessage) -> None:
     try:
         if message.payload:
             health = msgspec.json.decode(message.payload, type=Health)
-            dated = message.retain and health.clock != "untrusted"
+            dated = message.retain and health.clock != "untrusted" and not health.simulated
             node.health, node.heard = health, seconds(health.time) if dated else time.time()
     except (ValueError, RecursionError) as error:
         node.unreadable = f"unreadable health: {error}"
