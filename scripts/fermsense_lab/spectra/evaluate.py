@@ -18,7 +18,7 @@ def evaluate(model: SpectraModel, spectra: Spectra, language: str = "en") -> tup
     """Classes that the model does not know are scored apart, by how many of their spectra it refuses."""
     card = model.card
     values, truths = model.conform(spectra), _truths(model, spectra)
-    usable = np.isfinite(values).all(axis=1) & [truth is not None for truth in truths]
+    usable = np.array([truth is not None for truth in truths]) & np.isfinite(values).all(axis=1)
     if not usable.any():
         raise InputError(f"No spectrum is complete and has a value for {card.target}.")
     if not usable.all():

@@ -150,7 +150,7 @@ def examples_of(spectra: Spectra, target: str, warn: Callable[[str], None]) -> E
         values,
         y,
         samples,
-        _groups(samples, values),
+        _groups(list(zip(samples, y * bool(classes), strict=True)), values),
         classes,
         spectra.x_unit,
         spectra.y_unit,
@@ -168,9 +168,9 @@ def listed(names: list[str], most: int = 8) -> str:
     return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
 
 
-def _groups(samples: list[str], values: Floats) -> Ints:
-    """A number per sample. One spectrum filed under two names makes them one sample."""
-    numbers: dict[str, int] = {}
+def _groups(samples: list[tuple[str, float]], values: Floats) -> Ints:
+    """A number per (name, class). One spectrum filed under two names makes them one sample."""
+    numbers: dict[tuple[str, float], int] = {}
     first_with: dict[bytes, int] = {}
     for row, (name, spectrum) in enumerate(zip(samples, values, strict=True)):
         numbers.setdefault(name, first_with.get(spectrum.tobytes(), row))

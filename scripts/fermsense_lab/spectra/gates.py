@@ -42,19 +42,23 @@ def fit_gates(
     examples: Examples, rng: np.random.Generator, choice: Choice | None = None, accept: float = ACCEPT
 ) -> list[Gate]:
     """A broad gate on the whole spectrum and, for a `choice` among classes, a sharp one for look-alikes."""
+    views = recipes.whole_range(len(examples.axis))
+    if len(examples.classes) == 1:  # the gate is the whole model
+        return [_broad_gate(examples, views, rng, accept, 1.0)]
+    # The level of the spectrum, its shape, and its bands.
+    views = views[:2] + [each for each in views if each.derivative == 1][-1:]
     if choice is None or not examples.classes:
-        return [_broad_gate(examples, rng, accept, ROOM_ALONE)]
-    return [_broad_gate(examples, rng, accept, ROOM_BESIDE_SHARP), _sharp_gate(choice, rng, accept)]
+        return [_broad_gate(examples, views, rng, accept, ROOM_ALONE)]
+    return [_broad_gate(examples, views, rng, accept, ROOM_BESIDE_SHARP), _sharp_gate(choice, rng, accept)]
 
 
-def _broad_gate(examples: Examples, rng: np.random.Generator, accept: float, room: float) -> Gate:
+def _broad_gate(
+    examples: Examples, views: list[Recipe], rng: np.random.Generator, accept: float, room: float
+) -> Gate:
     examples = examples.thinned(MOST_ROWS, rng)
     folds = examples.folds(FOLDS, rng)
-    # The level of the spectrum, its shape, and its bands.
-    chosen = [each for each in recipes.whole_range(len(examples.axis)) if each.derivative < 2]
     measures = [
-        _measures(recipe, recipe.apply(examples.values), examples, folds, (USUAL_FLOOR,))[0]
-        for recipe in [*chosen[:2], *chosen[2:][-1:]]
+        _measures(each, each.apply(examples.values), examples, folds, (USUAL_FLOOR,))[0] for each in views
     ]
     return _gate([(measure, 1.0) for measure in measures], examples, accept, room)
 
@@ -87,16 +91,18 @@ def _gate(weighted: list[tuple[_Measure, float]], examples: Examples, accept: fl
     logs = np.log(np.maximum(squares[np.arange(len(labels)), labels], 1e-6)) / 2
     trust = examples.samples_per_class() / (examples.samples_per_class() + PRIOR_SAMPLES)
     widths = trust * np.bincount(labels, logs) / np.bincount(labels) + (1 - trust) * logs.mean()
-    logs -= widths[labels]
-    # Few samples cannot show a far quantile, so the limit is at least what a log-normal law predicts.
-    count = examples.sample_count
-    predicted = logs.mean() + stdtrit(count - 1, accept) * logs.std(ddof=1) * np.sqrt(1 + 1 / count)
-    limit = max(conformal_limit(logs, accept), predicted)
+    limit = log_limit(logs - widths[labels], examples.sample_count, accept)
     yardsticks = [
         Yardstick(recipe=each.recipe, clouds=each.clouds, weight=weight / each.typical)
         for each, weight in weighted
     ]
     return Gate(yardsticks=yardsticks, limits=room * np.exp(widths + limit))
+
+
+def log_limit(logs: Floats, samples: int, accept: float = ACCEPT) -> float:
+    """Few samples cannot show a far quantile, so the limit is at least what a log-normal law predicts."""
+    predicted = logs.mean() + stdtrit(samples - 1, accept) * logs.std(ddof=1) * np.sqrt(1 + 1 / samples)
+    return max(conformal_limit(logs, accept), float(predicted))
 
 
 def _measures(

@@ -21,6 +21,8 @@ from fermsense_lab.spectra.recipes import View, view
 # The LSSVM's g, for a kernel whose rows have unit variance.
 PENALTIES = 10.0 ** np.arange(-1, 8.1, 0.5)
 MOST_COMPONENTS = 20
+# Classes that part cleanly would take the largest g for a gain below this, with weights too big for float32.
+CLASS_TIE = 1e-3
 # libsvm can take minutes over a hard margin that it will never reach.
 SVM_STEPS_PER_ROW = 30
 
@@ -76,7 +78,9 @@ def _loss(held_out: Floats, examples: Examples) -> float:
 
 
 def _best(held_out: Floats, examples: Examples) -> int:
-    return int(((held_out - examples.targets) ** 2).mean(axis=(1, 2)).argmin())
+    """The first, and so the smoothest, of the best."""
+    errors = ((held_out - examples.targets) ** 2).mean(axis=(1, 2))
+    return int((errors <= errors.min() + (CLASS_TIE if examples.classes else 0)).argmax())
 
 
 def _trial(learner: Learner, held_out: Floats, examples: Examples) -> Trial:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Self
 
 import numpy as np
 
@@ -13,26 +13,27 @@ from fermsense_lab.spectra.learners import Lssvm
 from fermsense_lab.spectra.search import SEARCH_ROWS
 
 # In robust standard deviations of the held-out errors.
-WRONG_VALUE = 4.5
+SUSPECT_CLASS, SUSPECT_VALUE, WRONG_VALUE = 2.0, 3.0, 4.5
+# The share of the other rows' error that a suspect must be to blame for.
+HARM = 0.2
 # Times the distance from the median spectrum that three quarters of the spectra stay within.
 SPOILT_SCAN = 8.0
 # More than this share is no accident but a kind of sample.
 MOST_SHARE = 0.1
-ROUNDS = 4
+ROUNDS = 6
 PILOTS = 3
 
 
 @dataclass(frozen=True)
 class Outlier:
-    """`expected` is what the other samples suggest: a number, or the index of a class."""
+    """`expected` is what the other samples suggest: a number or a class's index; None for a spoilt scan."""
 
     row: int
-    cause: Literal["spectrum", "value"]
     expected: float | None = None
 
 
 def find_outliers(examples: Examples, rng: np.random.Generator) -> list[Outlier]:
-    found = [Outlier(int(row), "spectrum") for row in np.flatnonzero(_spoilt(examples))]
+    found = [Outlier(int(row)) for row in np.flatnonzero(_spoilt(examples))]
     if len(examples.classes) != 1:
         clean = kept(examples, found)
         for part in examples.folds(math.ceil(len(examples) / SEARCH_ROWS), rng):
@@ -45,50 +46,68 @@ def kept(examples: Examples, outliers: list[Outlier]) -> Mask:
 
 
 def _spoilt(examples: Examples) -> Mask:
-    """Far from its class's median in level, in shape or in roughness."""
+    """Far from every class's median in level, in shape or in roughness."""
     spoilt = np.zeros(len(examples), bool)
     shapes = recipes.finest(len(examples.axis), "snv").apply(examples.values)
     for features in (examples.values, shapes, np.diff(shapes, 2)):
-        distances = np.empty(len(examples))
-        for label in np.unique(examples.labels):
-            rows = examples.labels == label
-            distances[rows] = np.linalg.norm(features[rows] - np.median(features[rows], axis=0), axis=1)
+        medians = [
+            np.median(features[examples.labels == label], axis=0) for label in np.unique(examples.labels)
+        ]
+        distances = np.min([np.linalg.norm(features - median, axis=1) for median in medians], axis=0)
         far = distances > SPOILT_SCAN * np.quantile(distances, 0.75)
         if _can_spare(examples, spoilt | far):
             spoilt |= far
     return spoilt
 
 
+@dataclass(frozen=True)
+class _Pilot:
+    """A quick model's view of each row when held out: its error, how surprising that is, and its answer."""
+
+    error: Floats
+    surprise: Floats
+    expected: Floats
+
+    @classmethod
+    def of(cls, examples: Examples) -> Self:
+        lssvms = [Lssvm(recipe).residuals(examples) for recipe in recipes.whole_range(len(examples.axis))]
+        best = sorted(lssvms, key=lambda each: np.abs(each[0]).mean())[:PILOTS]
+        errors = np.mean([errors for errors, _ in best], axis=0)
+        held_out = examples.targets - errors
+        return cls(
+            error=np.linalg.norm(errors, axis=1),
+            surprise=np.mean([_in_deviations(studentised) for _, studentised in best], axis=0),
+            expected=held_out.argmax(axis=1).astype(np.float64) if examples.classes else held_out[:, 0],
+        )
+
+
 def _wrong_values(examples: Examples, rows: Mask) -> list[Outlier]:
-    """A gross error inflates its neighbours' errors too, so the worst go first and the rest are retried."""
+    """A gross error inflates its neighbours' errors too, so the worst go first and the rest are retried.
+
+    A rare but honest sample is predicted badly as well, and is the most valuable one. So a suspect goes
+    only if its spectrum is no excuse, or the others are predicted better without it.
+    """
     found: list[Outlier] = []
+    if examples.take(rows).sample_count < 1 / MOST_SHARE:
+        return found
+    left, pilot = np.flatnonzero(rows), _Pilot.of(examples.take(rows))
     for _ in range(ROUNDS):
-        rest = rows & kept(examples, found)
-        part = examples.take(rest)
-        if part.sample_count < 1 / MOST_SHARE:
+        size = _in_deviations(pilot.error) * (
+            abs(pilot.expected - examples.y[left]) > 1e-3 * examples.y.std()
+        )
+        suspects = size > max(SUSPECT_CLASS if examples.classes else SUSPECT_VALUE, 0.7 * size.max())
+        inexcusable = suspects & (np.minimum(size, pilot.surprise) > WRONG_VALUE)
+        suspects = inexcusable if inexcusable.any() else suspects
+        rest = np.isin(np.arange(len(examples)), left[~suspects])
+        if not (suspects.any() and _can_spare(examples.take(rows), ~rest[rows])):
             break
-        wrong, expected = _suspects(part)
-        suspects = zip(np.flatnonzero(rest)[wrong].tolist(), expected[wrong].tolist(), strict=True)
-        new = [Outlier(row, "value", value) for row, value in suspects]
-        if not new or not _can_spare(examples.take(rows), ~kept(examples, found + new)[rows]):
+        retried = _Pilot.of(examples.take(rest))
+        if not inexcusable.any() and retried.error.mean() > (1 - HARM) * pilot.error[~suspects].mean():
             break
-        found += new
+        pairs = zip(left[suspects].tolist(), pilot.expected[suspects].tolist(), strict=True)
+        found += [Outlier(row, expected) for row, expected in pairs]
+        left, pilot = left[~suspects], retried
     return found
-
-
-def _suspects(examples: Examples) -> tuple[Mask, Floats]:
-    """The rows that a quick model, the best few LSSVMs, gets far wrong, and what it expects of each row."""
-    pilots = [Lssvm(recipe).residuals(examples) for recipe in recipes.whole_range(len(examples.axis))]
-    pilots = sorted(pilots, key=lambda pilot: np.abs(pilot[0]).mean())[:PILOTS]
-    errors = np.mean([errors for errors, _ in pilots], axis=0)
-    size = _in_deviations(np.linalg.norm(errors, axis=1))
-    # A rare but honest sample is predicted badly too. It is the most valuable one, and its spectrum shows it.
-    surprise = np.mean([_in_deviations(studentised) for _, studentised in pilots], axis=0)
-    wrong = (np.minimum(size, surprise) > WRONG_VALUE) | (size > 2 * WRONG_VALUE)
-    held_out = examples.targets - errors
-    expected = held_out.argmax(axis=1) if examples.classes else held_out[:, 0]
-    wrong &= abs(expected - examples.y) > 1e-3 * examples.y.std()
-    return wrong & (size >= 0.7 * size[wrong].max(initial=0)), expected.astype(np.float64)
 
 
 def _in_deviations(sizes: Floats) -> Floats:

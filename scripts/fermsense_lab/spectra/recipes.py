@@ -49,10 +49,10 @@ def every_recipe(points: int) -> list[Recipe]:
 
 
 def describe(recipe: Recipe, axis: Floats, unit: str) -> str:
-    """Such as "1100-1798 nm, SG1(11), SNV": the derivative's order, and its window in points."""
-    steps = [span(axis[recipe.start : recipe.stop], unit)]
-    steps += [f"SG{recipe.derivative}({recipe.window})"] if recipe.window > 1 else []
-    return ", ".join(steps + ([] if recipe.scatter == "none" else [recipe.scatter.upper()]))
+    """Such as "SG1(11), SNV, 1100-1798 nm": the derivative's order, and its window in points."""
+    steps = [f"SG{recipe.derivative}({recipe.window})"] if recipe.window > 1 else []
+    steps += [] if recipe.scatter == "none" else [recipe.scatter.upper()]
+    return ", ".join([*(steps or ["raw"]), span(axis[recipe.start : recipe.stop], unit)])
 
 
 @dataclass(frozen=True)

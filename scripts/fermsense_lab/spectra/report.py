@@ -20,7 +20,7 @@ from fermsense_lab.spectra.transfer import Transferred
 CLUSTERED_ROWS = 600
 IMPORTANCE_ROWS = 60
 # Below these a model is not fit for use.
-WEAK_RPD, WEAK_ACCURACY = 2.0, 0.85
+WEAK_RPD, WEAK_ACCURACY, WEAK_GATE = 2.0, 0.85, 0.9
 FEW_SAMPLES = 30
 
 
@@ -37,6 +37,13 @@ def cautions(trained: Trained) -> list[tuple[str, str]]:
     if (count := trained.examples.sample_count) < FEW_SAMPLES:
         notes.append(
             (f"With only {count} samples, every score is rough.", f"样品仅 {count} 个，各项指标仅供参考。")
+        )
+    if found["accepted"] < WEAK_GATE:
+        notes.append(
+            (
+                "The gate refuses many good samples. Add samples, or train with a higher --accept.",
+                "适用性检验拒识了较多正常样品。请补充样品，或调高 --accept 后重新训练。",
+            )
         )
     for each in trained.strangers:
         if each.refused < 0.5 and len(trained.strangers) <= 6:
@@ -175,7 +182,7 @@ def _search(report: Report, choice: Choice, rng: np.random.Generator) -> None:
         ("Right, %", "正确率 %") if examples.classes else "RMSE",
     ]
     rows: list[list[Words | float]] = [
-        [("This model", "本模型"), "", score(choice.decisions)],
+        [("This model", "本模型"), choice.summary(), score(choice.decisions)],
         *map(row, choice.families),
     ]
     if examples.classes:

@@ -37,6 +37,8 @@ def headline(report: Report, outcome: Outcome, card: Card, found: dict[str, floa
             (("Bias", "偏差"), found["bias"]),
             ("R²", found.get("r_squared")),
             ("RPD", found.get("rpd")),
+        )
+        report.tiles(
             (
                 ("90 % interval", "90 % 区间"),
                 f"± {report.text(outcome.half_width)}",

@@ -36,7 +36,7 @@ def _scanned(
     repacks: int,
     rng: np.random.Generator,
 ) -> Spectra:
-    owners = np.repeat(np.arange(len(materials)), repacks)
+    owners = [index for index in range(len(materials)) for _ in range(repacks)]
     scans = [
         reflectance(repack(materials[each], rng), AXIS, rng, NOISE * rng.uniform(0.5, 3)) for each in owners
     ]

@@ -8,11 +8,14 @@ from msgspec import structs
 
 from fermsense.analysis.arrays import Floats, Mask
 from fermsense.analysis.data import Spectra
+from fermsense.analysis.spectra.gate import Gate
 from fermsense.analysis.spectra.model import SpectraModel
 from fermsense.analysis.spectra.transfer import Transfer, distortions
 from fermsense.errors import InputError
 from fermsense_lab.learning.scores import rmse
 from fermsense_lab.spectra.examples import listed
+from fermsense_lab.spectra.gates import log_limit
+from fermsense_lab.spectra.recipes import spread
 
 FEWEST_STANDARDS = 5
 MOST_STANDARDS = 200
@@ -20,6 +23,8 @@ MOST_STANDARDS = 200
 GAIN = 0.1
 # Standards that need the gate widened further than this are another material, or in other units.
 WIDEST_GATE = 10.0
+# Nor may unpaired ones start further out than this.
+FARTHEST_UNPAIRED = 30.0
 # Half of a 90 % interval, in standard deviations.
 Z_90 = 1.645
 
@@ -57,6 +62,8 @@ class Correction:
         transfer = Transfer(offset=np.zeros(len(model.axis)), amounts=np.zeros(3))
         if self.offset and standards.first is not None:
             transfer = self._match_spectra(standards.new, standards.first)
+        if self.bias and standards.first is None:
+            model = structs.replace(model, gates=[_recentred(gate, standards.new) for gate in model.gates])
         if self.bias:
             found = structs.replace(model, transfer=transfer).judge(standards.new).decisions[:, 0]
             wanted = standards.wanted[:, 0]
@@ -68,12 +75,32 @@ class Correction:
         return structs.replace(model, transfer=transfer)
 
     def _match_spectra(self, new: Floats, first: Floats) -> Transfer:
-        amounts, terms = np.zeros(3), distortions(new)
-        if self.distortion:
-            # Matching slopes keeps baselines, which differ from scan to scan, out of the fit.
-            causes, effects = (np.diff(each - each.mean(axis=0), axis=1) for each in (terms, first - new))
-            amounts = np.linalg.lstsq(causes.reshape(-1, 3), effects.ravel(), rcond=None)[0]
+        terms = distortions(new)
+        amounts = _amounts(terms, first - new) if self.distortion else np.zeros(3)
         return Transfer(offset=(first - new - terms @ amounts).mean(axis=0), amounts=amounts)
+
+
+def _amounts(terms: Floats, differences: Floats) -> Floats:
+    """Fits slopes, which baselines do not disturb. A noisy point has little say."""
+    causes, effects = (np.diff(each - each.mean(axis=0), axis=1) for each in (terms, differences))
+    amounts = np.zeros(3)
+    for _ in range(3):
+        noise = spread(effects - causes @ amounts)
+        weighted = (causes / noise[:, None]).reshape(-1, 3), (effects / noise).ravel()
+        amounts = np.linalg.lstsq(*weighted, rcond=None)[0]
+    return amounts
+
+
+def _recentred(gate: Gate, standards: Floats) -> Gate:
+    """Without paired scans, the standards' mean is the best guess at where good spectra now lie."""
+    yardsticks = [
+        structs.replace(
+            each, clouds=structs.replace(each.clouds, centres=each.recipe.apply(standards).mean(axis=0)[None])
+        )
+        for each in gate.yardsticks
+        if each.recipe
+    ]
+    return structs.replace(gate, yardsticks=yardsticks)
 
 
 NONE = Correction(("none", "不校正"))
@@ -140,10 +167,15 @@ def transfer(model: SpectraModel, standards: Standards) -> Transferred:
     paired = OF_SPECTRA if model.card.classes else OF_SPECTRA_AND_NUMBER
     corrections = FROM_LAB_VALUES if standards.first is None else paired
     attempts = [_attempt(correction, model, standards) for correction in (NONE, *corrections)]
+    if (
+        standards.first is None
+        and not (far := float(np.median(attempts[0].strangeness))) <= FARTHEST_UNPAIRED
+    ):
+        raise _unlike(far)
     chosen = attempts[1]
     for attempt in attempts[2:]:
         chosen = attempt if attempt.error < chosen.error * (1 - GAIN) else chosen
-    widening = _gate_widening(model, standards, chosen)
+    widening = _gate_widening(chosen)
     # The first instrument's answers have their own error, which lab values would have shown already.
     extra = 0.0 if model.card.classes else Z_90 * chosen.error
     half_width = (
@@ -154,12 +186,13 @@ def transfer(model: SpectraModel, standards: Standards) -> Transferred:
         "transfer": f"{chosen.correction.name[0]}, {len(standards.names)} standards",
     }
     scores = {"transfer_error_before": attempts[0].error, "transfer_error_after": chosen.error}
+    corrected = chosen.correction.fit(model, standards)
     moved = structs.replace(
-        chosen.correction.fit(model, standards),
+        corrected,
         card=structs.replace(
             model.card, provenance=model.card.provenance | history, scores=model.card.scores | scores
         ),
-        gates=[structs.replace(gate, limits=gate.limits * widening) for gate in model.gates],
+        gates=[structs.replace(gate, limits=gate.limits * widening) for gate in corrected.gates],
         half_width=half_width,
     )
     return Transferred(moved, standards, attempts, chosen, widening)
@@ -175,19 +208,20 @@ def _attempt(correction: Correction, model: SpectraModel, standards: Standards) 
     return Attempt(correction, decisions, strangeness, rmse(standards.wanted, decisions))
 
 
-def _gate_widening(model: SpectraModel, standards: Standards, chosen: Attempt) -> float:
-    """What the correction leaves adds to every distance, in squares; the limits grow by as much."""
-    before = 0.5 if standards.first is None else model.judge(standards.first).strangeness
-    widening = float(np.sqrt(1 + max(np.quantile(chosen.strangeness**2 - before**2, 0.75), 0)))
+def _gate_widening(chosen: Attempt) -> float:
+    """What the correction leaves adds to every distance, so the standards set the limits anew."""
+    logs = np.log(np.maximum(chosen.strangeness, 1e-3))
+    widening = max(float(np.exp(log_limit(logs, len(logs)))), 1.0)
     if not widening <= WIDEST_GATE:
-        remedy = (
-            "Scan them on the first instrument too, and give --first" if standards.first is None else "Check"
-        )
-        raise InputError(
-            f"The standards stay {widening:.0f} times beyond the model's gate, so it cannot be transferred. "
-            f"{remedy}; they must be the model's material, in its units, under the same names."
-        )
+        raise _unlike(widening)
     return widening
+
+
+def _unlike(strangeness: float) -> InputError:
+    return InputError(
+        f"The standards lie {strangeness:.0f} times beyond the model's gate, too far for a transfer. "
+        "They must be of the model's material, in its units, and named alike on both instruments."
+    )
 
 
 def _mean_spectra(model: SpectraModel, spectra: Spectra) -> dict[str, Floats]:

@@ -91,7 +91,7 @@ class SpectraModel(Model, kw_only=True):
         return np.column_stack([verdicts.decisions, verdicts.strangeness, *probabilities])
 
     def _results(self, values: Floats, unchecked: bool) -> list[Result]:
-        complete = np.isfinite(values).all(axis=1)
+        complete = np.all(np.isfinite(values), axis=1)
         # Absurd values overflow, and are then outside.
         with np.errstate(over="ignore", invalid="ignore"):
             decisions, chosen, strangeness = self.judge(np.where(complete[:, None], values, 0.0))
@@ -119,11 +119,9 @@ class SpectraModel(Model, kw_only=True):
         return self.answer(status, number, interval=interval, reason=reason)
 
     def _why_outside(self, chosen: int, strangeness: float) -> str:
-        far = f"{strangeness:.1f} times the limit" if strangeness < 1000 else "far beyond the limit"
-        classes = self.card.classes
+        far, classes = f"its distance is {strangeness:.3g} times the limit", self.card.classes
         if len(classes) > 1:
             return (
-                f"The spectrum is none of {', '.join(classes)}: its distance from {classes[chosen]} is {far}."
+                f"The spectrum is none of {', '.join(classes)}: from {classes[chosen]}, the likeliest, {far}."
             )
-        known = classes[0] if classes else "the training samples"
-        return f"The spectrum is unlike {known}: its distance is {far}."
+        return f"The spectrum is unlike those that the model was trained on: {far}."
