@@ -40,7 +40,8 @@ class Recorder:
 
     def _resume_clock(self, source: TimeSource, has_rtc: bool) -> Clock:
         journal, saved = self.store.journal, self.store.meta.get("clock", ClockState)
-        return Clock.resume(source, saved, journal.last_time(), journal.last_id() + 1, has_rtc)
+        self.last_id_at_start = journal.last_id()
+        return Clock.resume(source, saved, journal.last_time(), self.last_id_at_start + 1, has_rtc)
 
     @property
     def store(self) -> Store:

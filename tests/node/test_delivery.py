@@ -20,6 +20,7 @@ from tests.support.nodes import (
     DaemonProcess,
     SteppedNode,
     pits,
+    reading,
     receiver,
     running,
     stored,
@@ -275,3 +276,22 @@ def test_adapters_that_swap_device_numbers_keep_their_probes(tmp_path):
         east.plug()
         wait_until(lambda: values("east")[-1] and values("west")[-1])
     assert (set(values("east")), set(values("west"))) == ({21.0, None}, {31.0, None})
+
+
+def test_an_old_image_of_the_card_reuses_no_number(tmp_path, broker):
+    config, database = write_config(tmp_path, receiver(), broker), tmp_path / "data/fermsense.db"
+    clock, image = with_backlog(config, 5), database.read_bytes()
+
+    def publish(value):
+        with running(config, clock) as daemon:
+            daemon.post(lambda: daemon.node.take("receiver", reading([value]), clock.monotonic()))
+            (message,) = wait_until(lambda: subscriber.heard("readings", values={"t0": value}))
+            broker_health(daemon)
+            return message["stream"], message["seq"]
+
+    with Subscriber(broker) as subscriber:
+        (first, _), (second, _) = publish(1.0), publish(2.0)
+        database.write_bytes(image)
+        third, seq = publish(3.0)
+    assert first == second != third
+    assert seq <= 2

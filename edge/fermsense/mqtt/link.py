@@ -35,6 +35,8 @@ class Link:
         self, settings: MqttSettings, node: str, client_id: str, post: Callable[[Callable[[], object]], None]
     ) -> None:
         self.problem = "connecting"
+        # The broker has answered a first publish, so it has also sent what it retains for our subscriptions.
+        self.briefed = False
         self.on_connect: list[Callable[[], None]] = []
         self._settings = settings
         self._client_id = client_id
@@ -101,7 +103,7 @@ class Link:
         self._unsent = dict.fromkeys(self._retained)
 
     def announce(self) -> None:
-        self.publish(self._status_topic, b"online", retain=True)
+        self.publish(self._status_topic, b"online", lambda _: setattr(self, "briefed", True), retain=True)
 
     def pump(self) -> None:
         """Send waiting retained messages. Half the window stays free for the backlog."""

@@ -93,7 +93,7 @@ class Outbox:
 
     def pump(self) -> None:
         self._follow_store()
-        if self._link.room <= 0:
+        if self._link.room <= 0 or not self._link.briefed:
             return
         # Never hastened by a reconnection: some brokers hang up on each message that they refuse.
         if time.monotonic() >= self._retry_at:

@@ -1,6 +1,7 @@
 """Connects a node to its broker: the backlog, retained state, and the broker's part of `health`."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Callable
 
@@ -17,6 +18,8 @@ from fermsense.mqtt.settings import MqttSettings
 from fermsense.node import Node
 from fermsense.stations.base import State
 
+log = logging.getLogger(__name__)
+
 _SAVE_EVERY_S = 10.0
 _SAVE_EVERY_MESSAGES = 500
 _DUPLICATE_MEMORY_S = 120.0
@@ -24,6 +27,7 @@ _DUPLICATE_MEMORY_S = 120.0
 
 class _Identity(Struct):
     stream: str
+    seq: int
 
 
 class Publisher:
@@ -93,9 +97,20 @@ class Publisher:
 
     def _heard_health(self, message: MQTTMessage) -> None:
         with contextlib.suppress(ValueError):
-            stream = msgspec.json.decode(message.payload, type=_Identity).stream
-            if not message.retain and stream not in self._streams:
+            heard = msgspec.json.decode(message.payload, type=_Identity)
+            if not message.retain and heard.stream not in self._streams:
                 self._duplicate_until = self._node.clock.monotonic() + _DUPLICATE_MEMORY_S
+            elif message.retain and not self.link.briefed:
+                self._renumber_if_behind(heard)
+
+    def _renumber_if_behind(self, last_run: _Identity) -> None:
+        """An old image written back to the card would use numbers that receivers have already seen."""
+        recorder = self._node.recorder
+        base, stream = next(iter(recorder.store.journal.streams()), (0, ""))
+        if last_run.stream == stream and base + last_run.seq > recorder.last_id_at_start:
+            log.warning("The database is older than what this node last published. Starting a new stream.")
+            recorder.write(lambda: recorder.store.journal.begin_stream(recorder.last_id_at_start))
+            self._node.refresh_health()
 
     def _heard_status(self, message: MQTTMessage) -> None:
         """The will of an earlier connection can land after this one has said that it is online."""

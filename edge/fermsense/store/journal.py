@@ -67,9 +67,10 @@ class Journal:
     def last_time(self) -> float:
         return self._value("SELECT time FROM messages ORDER BY id DESC LIMIT 1") or 0.0
 
-    def begin_stream(self) -> None:
+    def begin_stream(self, after_id: int | None = None) -> None:
         """Later messages get a new stream. Earlier ones keep theirs, so receivers still know them."""
-        self._db.execute("REPLACE INTO streams VALUES (?, ?)", (self.last_id(), os.urandom(4).hex()))
+        base = self.last_id() if after_id is None else after_id
+        self._db.execute("REPLACE INTO streams VALUES (?, ?)", (base, os.urandom(4).hex()))
 
     def streams(self) -> list[tuple[int, str]]:
         """Each stream with its base, the newest first."""
