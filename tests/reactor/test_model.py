@@ -135,3 +135,13 @@ def test_an_estimator_holds_no_more_on_day_300_than_on_day_10(continuous_model):
         estimator.extend(run.time_h[rows], {name: values[rows] for name, values in run.inputs.items()})
         sizes.append(len(pickle.dumps(estimator)))
     assert sizes[-1] <= 1.01 * sizes[1]
+
+
+def test_healthy_batches_raise_no_drift(model):
+    for seed in range(100, 110):
+        run, estimator = with_lab_delay(simulate(seed).log("new", 60), 0.5), Estimator(model)
+        for sample in zip(run.lab.time_h, run.lab.value, run.lab.available_h, strict=True):
+            estimator.add_lab(*sample)
+        for row, time_h in enumerate(run.time_h):
+            estimator.step(time_h, {name: values[row] for name, values in run.inputs.items()})
+            assert not estimator.drifting

@@ -290,3 +290,28 @@ def test_lab_values_from_the_shell(tmp_path, cli):
 def test_bad_settings_are_named(tmp_path, names, extra, message):
     with pytest.raises(InputError, match=message):
         load_config(configure(tmp_path, names, extra=extra))
+
+
+def test_a_new_batch_is_not_scored_on_the_last_readings_of_the_one_before(node, culture):
+    ferment(node, culture, 1, **culture.readings(48))
+    node.do(EndBatch(station="R1"))
+    node.do(StartBatch(station="R1"))
+    node.advance(60)
+    assert node.state("R1").result is None
+    node.restart()
+    ferment(node, culture, 1 / 3, **culture.readings(0.3))
+    result = node.state("R1").result
+    assert (result.status, result.prediction) == ("ok", pytest.approx(culture.cells[20], abs=0.1))
+
+
+def test_cycles_keep_in_step_with_slow_polls_and_go_on_without_them(node, culture):
+    node.advance(700)
+    for poll in range(4):
+        node.poll(list(culture.readings(poll / 3).values()))
+        for _ in range(CYCLE_S // 30):
+            node.advance(30)
+    for _ in range(2 * CYCLE_S // 30):
+        node.advance(30)
+    cycled_s = [3600 * each["time_h"] for each in node.events("reactor_cycled")]
+    assert cycled_s[:4] == pytest.approx([700 + CYCLE_S * poll for poll in range(4)], abs=31)
+    assert len(cycled_s) == 6

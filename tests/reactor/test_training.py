@@ -15,7 +15,7 @@ from fermsense_lab.learning.scores import rmse
 from fermsense_lab.reactor.dataset import prepare
 from fermsense_lab.reactor.evaluate import evaluate
 from fermsense_lab.reactor.training import train
-from tests.support.reactors import changed, predictions
+from tests.support.reactors import changed, chemostat, predictions
 
 
 @pytest.fixture(scope="module")
@@ -141,3 +141,21 @@ def test_on_real_yeast_batches_it_halves_the_papers_error(shared):
     trained = train(prepare(runs, "cdw_g_l"))
     errors = {key: rmse(trained.dataset.examples.value, each) for key, each in trained.held_out.items()}
     assert errors["model"] < errors["paper"] / 2
+
+
+def test_inputs_that_are_familiar_alone_but_not_together_give_a_fallback():
+    run = chemostat(hours=400, every_h=1)
+    angle = run.inputs["feed"] * 2
+    circle = {"a": np.cos(angle), "b": np.sin(angle)}
+    on_a_circle = relabelled(
+        replace(run, inputs=circle), np.tanh(5 * np.sin(angle[run.lab.time_h.astype(int)] - 0.8))
+    )
+    model = train(prepare([on_a_circle], "y")).model
+    assert model.predict(on_a_circle)[-1].status == "ok"
+    at_its_centre = model.predict(changed(on_a_circle, a=0 * angle, b=0 * angle))[-1]
+    assert (at_its_centre.status, "together" in at_its_centre.reason) == ("fallback", True)
+
+
+def test_a_second_batch_with_one_lab_value_is_no_obstacle(runs):
+    barely = replace(runs[1], lab=LabValues(runs[1].lab.time_h[[5]], runs[1].lab.value[[5]]))
+    assert train(prepare([runs[0], barely], TARGET)).model.card.scores["lab_values"] == 26

@@ -55,7 +55,7 @@ class _Bats:
     def fly(self, iteration: int) -> None:
         settings, count = self.settings, self.settings.bats
         self.velocities = self.steer(self.random.uniform(*settings.frequency, (count, 1)), iteration)
-        good = self.positions[np.argsort(self.scores, kind="stable")[: max(count // 5, 3)]]
+        good = self.positions[np.argsort(self.scores, kind="stable")[: max(count // 2, 3)]]
         local = self.random.random(count) > self.pulse_rates
         tried = np.where(local[:, None], self.search_near(good, iteration), self.positions + self.velocities)
         tried = np.clip(tried, self.low, self.high)

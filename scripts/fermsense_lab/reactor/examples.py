@@ -11,6 +11,7 @@ from fermsense.analysis.reactor.features import History, Recipe
 
 TIME_BLOCKS = 6
 MAX_FOLDS = 8
+_FEWEST_TO_LEARN_FROM = 3
 # No range counts as narrower than this share of its values, so a held set point may still be nudged.
 _NARROWEST_RANGE = 0.02
 
@@ -38,9 +39,11 @@ class Examples:
         return self.features[:, -1]
 
     def groups(self) -> Ints:
-        """What is left out together: whole batches or, of a single run, blocks of time."""
+        """What is left out together: whole batches or, where one has nearly every sample, blocks of time."""
         codes: Ints = np.unique(self.batch, return_inverse=True)[1]
-        return codes if codes.any() else np.arange(len(self)) * min(TIME_BLOCKS, len(self)) // len(self)
+        if len(self) - np.bincount(codes).max() >= _FEWEST_TO_LEARN_FROM:
+            return codes
+        return np.arange(len(self)) * min(TIME_BLOCKS, len(self)) // len(self)
 
     def folds(self) -> list[Mask]:
         """The held-out rows of each round of cross-validation."""

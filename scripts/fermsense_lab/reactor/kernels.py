@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from fermsense.analysis.arrays import Floats, Ints
-from fermsense.analysis.machines import KernelMachine, kernel_matrix
-from fermsense.analysis.reactor.experts import Part
+from fermsense.analysis.machines import KernelMachine, kernel_matrix, squared_distances
+from fermsense.analysis.reactor.experts import Part, Support
 from fermsense_lab.learning.export import standardisation
 from fermsense_lab.learning.lssvm import solve
 from fermsense_lab.learning.widths import learn_relevance
@@ -20,6 +21,8 @@ SUPPORT_ROWS = 1500
 _PAPER_ROWS = 480
 _MOST_FEATURES = 32
 _LEAST_RELEVANCE = 0.02
+# In kernel widths.
+_LEAST_REACH = 0.4
 _SIGMA_RANGE = (0.7, 2.0)
 
 
@@ -37,7 +40,7 @@ def fit_lssvms(examples: Examples, seed: int) -> tuple[list[Part], list[Fitted]]
     The first takes errors to be independent. The second chooses its widths knowing that errors last within
     a batch. The third also solves for α knowing it, and so follows changes better than levels.
     """
-    few, support = examples.thinned(SEARCH_ROWS), examples.thinned(SUPPORT_ROWS)
+    few, many = examples.thinned(SEARCH_ROWS), examples.thinned(SUPPORT_ROWS)
     lasting_h = float(np.ptp(few.time_h)) / (3 if few.age_h.any() else 100) or 1.0
     centre, spread = standardisation(examples.features)
     tuned = []
@@ -47,9 +50,10 @@ def fit_lssvms(examples: Examples, seed: int) -> tuple[list[Part], list[Fitted]]
         landscape = Landscape(view.of(few), few.value, few.groups())
         g_range = (relevance.g / 300, relevance.g * 3)
         searches = {each: tune(landscape, g_range, _SIGMA_RANGE, each, seed) for each in ALGORITHMS}
-        tuned.append(Fitted(view.fit(support, searches["iba"].g, searches["iba"].sigma), searches))
-    third = view.fit(support, relevance.g, 1.0, relevance.kinship * _kinship(support, lasting_h))
-    return [*(each.part for each in tuned), third], tuned
+        part = view.fit(many, searches["iba"].g, searches["iba"].sigma)
+        tuned.append(Fitted(replace(part, support=view.support(few)), searches))
+    third = view.fit(many, relevance.g, 1.0, relevance.kinship * _kinship(many, lasting_h))
+    return [*(each.part for each in tuned), replace(third, support=view.support(few))], tuned
 
 
 def fit_as_published(examples: Examples, seed: int) -> list[Fitted]:
@@ -71,6 +75,13 @@ class _View:
 
     def of(self, examples: Examples) -> Floats:
         return (examples.features[:, self.columns] - self.centre) / self.scale
+
+    def support(self, examples: Examples) -> Support:
+        """The kernel is trusted a little further out than one batch usually lies from all the others."""
+        points, groups = self.of(examples), examples.groups()
+        apart = np.where(groups[:, None] == groups, np.inf, squared_distances(points, points)).min(axis=1)
+        reach = max(_LEAST_REACH, 1.25 * float(np.quantile(apart, 0.95)) ** 0.5)
+        return Support(points=points / reach, centre=self.centre, scale=self.scale * reach)
 
     def fit(self, examples: Examples, g: float, sigma: float, lasting: Floats | float = 0.0) -> Part:
         vectors, gamma = self.of(examples), 1 / (2 * sigma**2)

@@ -70,7 +70,8 @@ def intervals_h(times: list[Floats]) -> Floats:
 
 def _recipe(runs: list[ReactorRun], terms: list[Term]) -> Recipe:
     usual_gap_h = float(np.quantile(intervals_h([run.time_h for run in runs]), 0.99))
-    return Recipe(terms=tuple(terms), continuous=len(runs) == 1, max_gap_h=max(1.0, 3 * usual_gap_h))
+    max_gap_h = max(1.0, 3 * usual_gap_h, max(term.lag_h + term.span_h for term in terms) / 8)
+    return Recipe(terms=tuple(terms), continuous=len(runs) == 1, max_gap_h=max_gap_h)
 
 
 def _beat_h(run: ReactorRun) -> float:

@@ -185,6 +185,8 @@ def _searches(report: Report, trained: Trained) -> None:
                 label = f"{algorithm.upper()}: g = {tuned.g:.3g}, σ = {tuned.sigma:.3g}"
                 axes.plot(np.sqrt(tuned.convergence), style, markevery=[-1], ms=4, label=label)
             axes.set(xlabel=report.say("Iteration", "迭代次数"), ylabel=fitness)
+            axes.set_xscale("symlog", linthresh=1)
+            axes.xaxis.set_major_formatter("{x:g}")
             axes.legend()
     terms = [*map(_term_name, trained.model.recipe.terms), ("age", "批龄")]
     used = sorted({column for lssvm in trained.lssvms for column in lssvm.part.columns.tolist()})
@@ -207,16 +209,19 @@ def _experts(report: Report, trained: Trained) -> None:
     model = trained.model
 
     def when(expert: Expert) -> Words:
-        lacking = ", ".join(name for at, name in enumerate(model.recipe.inputs) if at not in expert.inputs)
+        lacking = ", ".join(
+            name for at, name in enumerate(model.recipe.inputs) if at not in expert.scope.inputs
+        )
         return {
             "full": ("ok: every input is current and familiar", "ok：所有输入均正常"),
             "spare": (f"fallback: without {lacking}", f"fallback：不使用 {lacking}"),
-            "linear": ("fallback: inputs outside their range", "fallback：输入超出训练范围"),
+            "linear": ("fallback: an unfamiliar mix of inputs", "fallback：输入的组合未曾见过"),
+            "clipped": ("fallback: inputs outside their range", "fallback：输入超出训练范围"),
             "age": ("fallback: no usable inputs, or an older batch", "fallback：无可用输入，或批龄过长"),
         }[expert.kind]
 
     def shares(expert: Expert) -> list[str]:
-        lssvm, age = np.isin(expert.parts, LSSVMS), expert.parts == AGE
+        lssvm, age = np.isin(expert.scope.parts, LSSVMS), expert.scope.parts == AGE
         return [f"{100 * expert.weights[rows].sum():.0f} %" for rows in (lssvm, ~lssvm & ~age, age)]
 
     level = np.asarray(np.median(trained.dataset.examples.value))

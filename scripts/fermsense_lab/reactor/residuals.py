@@ -2,11 +2,12 @@
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.optimize import minimize
 from scipy.special import ndtri, stdtrit
 
 from fermsense.analysis.arrays import Floats
-from fermsense.analysis.reactor.correction import Errors
+from fermsense.analysis.reactor.correction import DRIFT_SAMPLES, Errors
 from fermsense_lab.learning.calibration import conformal_limit, half_width
 from fermsense_lab.reactor.examples import Examples
 from fermsense_lab.reactor.recipes import intervals_h
@@ -14,10 +15,11 @@ from fermsense_lab.reactor.recipes import intervals_h
 _STRETCH = 24
 _MOST_STRETCHES = 60
 _DOUBT_RANGE = (4.0, 8.0)
+_LEAST_DRIFT = 3.0
 
 
 def fit_size(examples: Examples, estimates: Floats, like: Errors | None = None) -> Errors:
-    """The typical error and the plain interval. How errors last is taken from `like`."""
+    """The typical error, the plain interval and the limit of drift. The rest is taken from `like`."""
     residuals = examples.value - estimates
     level = float(np.sqrt(np.mean(estimates**2))) or 1.0
     candidates = []
@@ -26,8 +28,15 @@ def fit_size(examples: Examples, estimates: Floats, like: Errors | None = None) 
         size = max(float(np.sqrt(np.mean((residuals / shape.typical(estimates)) ** 2))), 1e-6 * level)
         candidates.append(replace(like or shape, fixed=shape.fixed * size, relative=shape.relative * size))
     errors = min(candidates, key=lambda each: float(np.log(each.typical(estimates)).sum()))
-    width = half_width(residuals / errors.typical(estimates)) * _allowance(int(examples.groups().max()) + 1)
-    return replace(errors, plain_width=width / _deviation(errors))
+    sizes = np.abs(residuals) / errors.typical(estimates)
+    allowance = _allowance(int(examples.groups().max()) + 1)
+    # What training batches did without any drift must not count as drift.
+    worst_stretch = float(sliding_window_view(sizes, DRIFT_SAMPLES).min(axis=1).max())
+    return replace(
+        errors,
+        plain_width=half_width(sizes) * allowance / _deviation(errors),
+        drift=max(_LEAST_DRIFT, 1.25 * worst_stretch) * allowance,
+    )
 
 
 def fit_errors(examples: Examples, estimates: Floats) -> Errors:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fermsense.analysis.arrays import Floats
 from fermsense.analysis.model import Card
-from fermsense.analysis.reactor.experts import Expert, Part, strays
+from fermsense.analysis.reactor.experts import Expert, Familiarity, Part, strays
 from fermsense.analysis.reactor.features import Recipe
 from fermsense.analysis.reactor.model import ReactorModel
 from fermsense_lab import progress
@@ -16,7 +16,7 @@ from fermsense_lab.reactor.dataset import Dataset
 from fermsense_lab.reactor.examples import Examples
 from fermsense_lab.reactor.kernels import Fitted, fit_as_published, fit_lssvms
 from fermsense_lab.reactor.linear import LinearFits
-from fermsense_lab.reactor.panel import AGE, LINEAR, LSSVMS, HeldOut, appoint, appoint_all
+from fermsense_lab.reactor.panel import AGE, LINEAR, LSSVMS, HeldOut, appoint_all
 from fermsense_lab.reactor.recipes import intervals_h
 
 _LEAST_MEMORY_H = 72.0
@@ -49,7 +49,7 @@ def train(dataset: Dataset, seed: int = 0) -> Trained:
 
     held = _hold_out(fit, recipe, examples, "Training without each batch or block of time in turn")
     parts, lssvms = fit(examples)
-    experts = appoint_all(recipe, parts, examples, held)
+    experts = appoint_all(recipe, parts, held)
     paper = _hold_out_paper(dataset, seed)
     estimates = {
         "model": held.answers(experts),
@@ -69,7 +69,7 @@ def train_as_published(dataset: Dataset, seed: int = 0) -> Trained:
     recipe, examples = dataset.paper_recipe, dataset.paper_examples
     held = _hold_out_paper(dataset, seed)
     lssvm = fit_as_published(examples, seed)[0]
-    expert = appoint("full", [0], np.arange(len(recipe.inputs)), examples, held)
+    expert = held.appoint("full", [0], np.arange(len(recipe.inputs)))
     estimates = dict(zip(("model", "ba", "age"), held.estimates.T, strict=True))
     model = _assemble(dataset, recipe, examples, [lssvm.part], [expert], "paper", estimates["model"])
     return Trained(model, dataset, estimates, [lssvm])
@@ -88,11 +88,16 @@ def _hold_out(fit: Fit, recipe: Recipe, examples: Examples, description: str) ->
     folds, found = examples.folds(), []
     for fold in progress.track(folds, description):
         seen, unseen = examples[~fold], examples[fold]
-        estimates = np.column_stack([part.estimate(unseen.features) for part in fit(seen)[0]])
+        parts, _ = fit(seen)
+        estimates = np.column_stack([part.estimate(unseen.features) for part in parts])
+        novelty = np.column_stack([part.novelty(unseen.features) for part in parts])
         stray = strays(unseen.features[:, :-1], *seen.ranges(), columns)
-        found.append((estimates, stray, unseen.age_h / (seen.age_h.max() or 1.0)))
+        # Ages are stretched, so that the final model's limits judge them as this fold's would.
+        age_h = unseen.age_h * examples.age_h.max() / (seen.age_h.max() or 1.0)
+        found.append((estimates, stray, novelty, age_h))
     order = np.argsort(np.concatenate([np.flatnonzero(fold) for fold in folds]))
-    return HeldOut(*(np.concatenate(each)[order] for each in zip(*found, strict=True)))
+    estimates, *familiarity = (np.concatenate(each)[order] for each in zip(*found, strict=True))
+    return HeldOut(examples, estimates, Familiarity(*familiarity))
 
 
 def _assemble(

@@ -11,9 +11,7 @@ from msgspec import Struct
 
 from fermsense.analysis.arrays import Floats, Mask
 
-# Drift is this many lab values in a row, each this many typical errors from the uncorrected estimate.
 DRIFT_SAMPLES = 3
-DRIFT_ERRORS = 2.5
 
 
 class Errors(Struct, frozen=True, kw_only=True):
@@ -33,6 +31,8 @@ class Errors(Struct, frozen=True, kw_only=True):
     plain_width: float = 1.645
     corrected_width: float = 1.645
     doubt: float = 4.0
+    # Drift is `DRIFT_SAMPLES` lab values in a row, each this many typical errors off the plain estimate.
+    drift: float = 3.0
 
     def typical(self, estimate: Floats) -> Floats:
         return np.hypot(self.fixed, self.relative * estimate)
@@ -104,7 +104,7 @@ def judge(errors: Errors, time_h: Floats, residuals: Floats) -> Correction:
             believed[index], jumps, surprise = True, jumped, if_jumped
 
     latest = np.abs(residuals[-DRIFT_SAMPLES:])
-    drifting = len(latest) == DRIFT_SAMPLES and bool(latest.min() > DRIFT_ERRORS)
+    drifting = len(latest) == DRIFT_SAMPLES and bool(latest.min() > errors.drift)
     inverse = np.asarray(np.linalg.inv(system(believed, jumps)), np.float64)
     weights = inverse @ residuals[believed]
     return Correction(errors, believed, drifting, time_h[believed], jumps[believed], inverse, weights)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fermsense.analysis.arrays import Floats
 from fermsense.analysis.reactor.correction import Correction, judge
-from fermsense.analysis.reactor.experts import strays, trusted
+from fermsense.analysis.reactor.experts import Familiarity, Part, strays
 from fermsense.analysis.reactor.features import History, Term
 from fermsense.result import Result, Status
 
@@ -78,25 +78,28 @@ class Estimator:
     def _answer(self, time_h: Floats, inputs: dict[str, Floats], unchecked: bool) -> list[Result]:
         model = self._model
         age_h = np.zeros(len(time_h)) if model.recipe.continuous else time_h
-        features = self._features(time_h, inputs)
-        stray = strays(features, model.low, model.high, self._columns)
-        estimates = model.raw_outputs(np.column_stack([features, age_h]))
+        features = np.column_stack([self._features(time_h, inputs), age_h])
+        estimates = model.raw_outputs(features)
+        stray = strays(features[:, :-1], model.low, model.high, self._columns)
+        familiar = Familiarity(
+            stray, np.column_stack([part.novelty(features) for part in model.parts]), age_h
+        )
 
-        def where_trusted(leniency: float) -> Floats:
-            may = [
-                trusted(stray[:, e.inputs], age_h, e.tolerance * leniency, e.max_age_h) for e in model.experts
-            ]
-            return np.where(np.column_stack(may) & (age_h >= model.earliest_h)[:, None], estimates, np.nan)
+        def offers(leniency: float) -> Floats:
+            may = np.column_stack([familiar.within(expert.scope, leniency) for expert in model.experts])
+            return np.where(may & (age_h >= model.earliest_h)[:, None], estimates, np.nan)
 
-        offers = where_trusted(1.0)
+        offered = offers(1.0)
         # An expert that stood aside for a near miss must still know its latest errors when it returns.
-        first = self._remember(time_h, where_trusted(2.0))
+        first = self._remember(time_h, offers(2.0))
 
         results = []
         for row, now in enumerate(time_h.tolist()):
             self._admit_lab_values(now)
             reason = self._inspect(stray[row].tolist(), float(age_h[row]))
-            status, index = self._choose(offers[row].tolist(), float(age_h[row]))
+            status, index = self._choose(offered[row].tolist(), float(age_h[row]))
+            if status != "ok" and not reason:
+                reason = "the inputs together are unlike the training data"
             if status == "too_little_data" or (status == "outside" and not unchecked):
                 self.corrected = False
                 results.append(model.answer(status, reason=reason))
@@ -122,7 +125,7 @@ class Estimator:
         if (column := self._readings.get(name)) is None:
             return False
         low, high = self._model.low[column], self._model.high[column]
-        return bool(max(low - value, value - high) > self._model.experts[0].tolerance * (high - low))
+        return bool(max(low - value, value - high) > self._model.experts[0].scope.tolerance * (high - low))
 
     def _remember(self, time_h: Floats, estimates: Floats) -> int:
         """Add rows to the trail and say where they start in it."""
@@ -144,7 +147,7 @@ class Estimator:
 
     def _inspect(self, stray: list[float], age_h: float) -> str:
         """Note what, if anything, keeps the full model from answering."""
-        full = self._model.experts[0]
+        full = self._model.experts[0].scope
         self.missing = [name for name, size in zip(self._names, stray, strict=True) if math.isnan(size)]
         self.outside = [name for name, size in zip(self._names, stray, strict=True) if size > full.tolerance]
         reasons = [f"too few recent readings of {', '.join(self.missing)}"] if self.missing else []
@@ -156,13 +159,13 @@ class Estimator:
             reasons.append("the batch is much younger than any lab sample in training")
         return "; ".join(reasons)
 
-    def _choose(self, offers: list[float], age_h: float) -> tuple[Status, int]:
+    def _choose(self, offered: list[float], age_h: float) -> tuple[Status, int]:
         """The first expert that may answer; failing that, the last, which is the plainest."""
-        for index, estimate in enumerate(offers):
+        for index, estimate in enumerate(offered):
             if math.isfinite(estimate):
                 return "fallback" if index else "ok", index
-        too_old = age_h > self._model.experts[-1].max_age_h
-        return "too_little_data" if self.missing and not too_old else "outside", len(offers) - 1
+        too_old = age_h > self._model.experts[-1].scope.max_age_h
+        return "too_little_data" if self.missing and not too_old else "outside", len(offered) - 1
 
     def _correct(self, index: int, estimate: float, now: float, position: int) -> tuple[float, float]:
         """An expert's estimate as the lab values shift it, and half its interval."""
@@ -186,7 +189,8 @@ class Estimator:
         """What an expert said, uncorrected, at past times. The age curve needs no log for that."""
         model, gap_h = self._model, self._model.recipe.max_gap_h
         if model.experts[index].kind == "age":
-            return model.parts[int(model.experts[index].parts[0])].estimate(time_h[:, None])
+            curve: Part = model.parts[model.experts[index].scope.parts[0]]
+            return curve.estimate(time_h[:, None])
         rows = slice(np.searchsorted(self._trail_h, time_h.min(initial=np.inf) - gap_h), position + 1)
         return interpolate(time_h, self._trail_h[rows], self._trail[rows, index], gap_h)
 

@@ -1,15 +1,29 @@
-"""The pieces of a soft sensor: fitted parts, and the experts that average them."""
+"""The pieces of a soft sensor: fitted parts, the experts that average them, and when each may answer."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 
 from fermsense.analysis.arrays import Floats, Ints, Mask
-from fermsense.analysis.machines import Machine
+from fermsense.analysis.machines import Machine, squared_distances
 from fermsense.analysis.reactor.correction import Errors
 
-ExpertKind = Literal["full", "spare", "linear", "age"]
+ExpertKind = Literal["full", "linear", "spare", "clipped", "age"]
+
+
+class Support(Struct, kw_only=True):
+    """Where a kernel has seen data. It collapses elsewhere, even on inputs that are familiar one by one."""
+
+    # Training rows as `(features - centre) / scale`, in which the kernel's reach is 1.
+    points: Floats
+    centre: Floats
+    scale: Floats
+
+    def distance(self, features: Floats) -> Floats:
+        nearest: Floats = squared_distances((features - self.centre) / self.scale, self.points).min(axis=1)
+        return np.sqrt(nearest)
 
 
 class Part(Struct, kw_only=True):
@@ -24,6 +38,7 @@ class Part(Struct, kw_only=True):
     low: Floats
     high: Floats
     machine: Machine | None = None
+    support: Support | None = None
 
     def estimate(self, features: Floats) -> Floats:
         """NaN on rows that lack one of the part's features."""
@@ -37,28 +52,47 @@ class Part(Struct, kw_only=True):
             estimates[known] += self.machine.decide(chosen[known])[:, 0]
         return estimates
 
+    def novelty(self, features: Floats) -> Floats:
+        """Above 1 where the estimate is not to be trusted."""
+        return self.support.distance(features[:, self.columns]) if self.support else np.zeros(len(features))
 
-class Expert(Struct, kw_only=True):
-    """A weighted average of parts, when it may answer, and how it errs."""
 
-    kind: ExpertKind
+class Scope(Struct, frozen=True, kw_only=True):
+    """What an expert draws on, and so what must be familiar for it to answer."""
+
     parts: Ints
-    weights: Floats
-    # The inputs that it needs, by their place in the recipe.
+    # By their place in the recipe.
     inputs: Ints
     # How far beyond its training range an input may stray, in widths of that range.
     tolerance: float
     max_age_h: float
+
+
+class Expert(Struct, frozen=True, kw_only=True):
+    """A weighted average of parts, and how it errs."""
+
+    kind: ExpertKind
+    scope: Scope
+    weights: Floats
     errors: Errors
 
     def estimate(self, part_estimates: Floats) -> Floats:
-        return part_estimates[:, self.parts] @ self.weights
+        return part_estimates[:, self.scope.parts] @ self.weights
 
 
-def trusted(strays: Floats, age: Floats, tolerance: float, max_age: float) -> Mask:
-    """The rows that an expert may answer, from the strays of the inputs that it needs."""
-    within: Mask = (strays <= tolerance).all(axis=1) & (age <= max_age)
-    return within
+@dataclass(frozen=True)
+class Familiarity:
+    """Of each row: every input's stray from its range, every part's novelty, and the age."""
+
+    strays: Floats
+    novelty: Floats
+    age_h: Floats
+
+    def within(self, scope: Scope, leniency: float = 1.0) -> Mask:
+        inputs = self.strays[:, scope.inputs] <= scope.tolerance * leniency
+        parts = self.novelty[:, scope.parts] <= leniency
+        within: Mask = inputs.all(axis=1) & parts.all(axis=1) & (self.age_h <= scope.max_age_h)
+        return within
 
 
 def strays(features: Floats, low: Floats, high: Floats, columns: list[Ints]) -> Floats:

@@ -43,7 +43,7 @@ class ReactorModel(Model, kw_only=True):
         """Where a new estimator must start in the log to answer, at this age, as one that read it all."""
         if self.recipe.continuous:
             return max(age_h - self.memory_h - 2 * (self.recipe.reach_h + self.recipe.max_gap_h), 0.0)
-        return age_h if age_h > self.experts[-1].max_age_h else 0.0
+        return age_h if age_h > self.experts[-1].scope.max_age_h else 0.0
 
     def predict(self, run: ReactorRun, unchecked: bool = False) -> list[Result]:
         """A result per row. Lab values count only where the run says when they became known."""

@@ -19,6 +19,7 @@ from fermsense.stations.reactor.records import (
     age_h,
     logged_inputs,
     of_batch,
+    span_of,
 )
 from fermsense.store import Store
 from fermsense.times import iso
@@ -41,10 +42,12 @@ class Trace(Struct, frozen=True):
 
 def trace(store: Store, batch: Batch, since: float = -math.inf, points: int = CHART_POINTS) -> Trace:
     """A batch from `since` on, thinned to about `points` cycles. A year costs no more than a day."""
-    cycles = _with_breaks(_thinned(store, batch, max(since, batch.time), points))
+    first, end = span_of(batch)
+    since = max(since, first)
+    cycles = _with_breaks(_thinned(store, batch.station, since, end, points))
     estimates = [cycle.estimate for cycle in cycles]
     names = dict.fromkeys(name for cycle in cycles for name in cycle.inputs)
-    lab = store.records.latest(LabValue, batch.station, points, batch.ended_at or math.inf)
+    lab = store.records.latest(LabValue, batch.station, points, end)
     return Trace(
         time_h=[age_h(batch, cycle.time) for cycle in cycles],
         inputs={name: [cycle.inputs.get(name) for cycle in cycles] for name in names},
@@ -52,15 +55,14 @@ def trace(store: Store, batch: Batch, since: float = -math.inf, points: int = CH
         low=[each.low if each else None for each in estimates],
         high=[each.high if each else None for each in estimates],
         status=[each.status if each else None for each in estimates],
-        lab=[each.info(batch) for each in reversed(lab) if each.time >= max(since, batch.time)],
+        lab=[each.info(batch) for each in reversed(lab) if each.time >= since],
     )
 
 
-def _thinned(store: Store, batch: Batch, since: float, points: int) -> list[Cycle]:
+def _thinned(store: Store, station: str, since: float, before: float, points: int) -> list[Cycle]:
     """Steps back from the newest cycle, looking each one up."""
     found: list[Cycle] = []
-    before = batch.ended_at or math.inf
-    while (earlier := store.records.latest(Cycle, batch.station, before=before)) and earlier[0].time >= since:
+    while (earlier := store.records.latest(Cycle, station, before=before)) and earlier[0].time >= since:
         found += earlier
         before = found[-1].time - (found[0].time - since) / points
     return found[::-1]

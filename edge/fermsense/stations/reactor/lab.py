@@ -19,6 +19,8 @@ from fermsense.times import iso, parse_time
 LARGEST_VALUE = 1e15
 # People note times to the minute, by their own watches.
 _WATCH_ERROR_S = 300.0
+# Long enough to survive the rounding of ages.
+_A_MOMENT_S = 0.01
 
 
 class AddLabValue(StationCommand, frozen=True, kw_only=True):
@@ -52,7 +54,9 @@ def add(context: Context, command: AddLabValue, target: str, added: Callable[[La
         raise InputError(
             f"{station} had no batch at {iso(sampled)}. Check the sampling time, or start the batch first."
         )
-    sampled = max(min(sampled, now if batch.ended_at is None else batch.ended_at - 1), batch.time)
+    sampled = max(
+        min(sampled, now if batch.ended_at is None else batch.ended_at - 1), batch.time + _A_MOMENT_S
+    )
     for twin in store.records.during(LabValue, station, sampled - 1, sampled + 1):
         if (twin.target, twin.value) == (target, command.value):
             return Reply(True, f"{station} already has that lab value.", twin.info(batch))
@@ -66,7 +70,7 @@ def add(context: Context, command: AddLabValue, target: str, added: Callable[[La
         typed=("time",) if command.sampled else (),
         target=target,
         value=command.value,
-        entered_at=max([now, *(cycle.time + 0.01 for cycle in last_cycles)]),
+        entered_at=max([now, *(cycle.time + _A_MOMENT_S for cycle in last_cycles)]),
     )
     store.records.put(record)
     info = record.info(batch)

@@ -76,11 +76,16 @@ def age_h(batch: Batch, time: float) -> float:
     return round((time - batch.time) / HOUR, 6)
 
 
+def span_of(batch: Batch) -> tuple[float, float]:
+    """A batch's records are from the first time up to the second: after its start, and through its end."""
+    return math.nextafter(batch.time, math.inf), math.nextafter(batch.ended_at or math.inf, math.inf)
+
+
 def of_batch(
     store: Store, kind: type[R], batch: Batch, since: float = -math.inf, until: float = math.inf
 ) -> Iterator[R]:
-    end = min(until, batch.ended_at or math.inf)
-    return store.records.during(kind, batch.station, max(since, batch.time), end)
+    first, end = span_of(batch)
+    return store.records.during(kind, batch.station, max(since, first), min(until, end))
 
 
 def logged_inputs(store: Store, station: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import ClassVar
 
 from msgspec import Struct
@@ -144,14 +144,33 @@ class ReactorStation(Station[ReactorSettings]):
     def _samples(self) -> dict[str, Sample]:
         return {name: self.context.channels.sample(channel) for name, channel in self.settings.inputs.items()}
 
+    @property
+    def awaits_reading(self) -> bool:
+        """Whether a poll that came now would start a cycle."""
+        return self._due_now or self._starts_a_cycle(self.context.clock.now())
+
+    def _starts_a_cycle(self, time: float) -> bool:
+        return time // self.settings.cycle_s * self.settings.cycle_s > self._cycled_at
+
+    def _is_due(self, now: float, samples: Collection[Sample]) -> bool:
+        """A cycle follows the first poll of its period, so that slow polling adds no lag."""
+        if now <= self._cycled_at or any(each.fault == "waiting" for each in samples):
+            return False
+        at, batch = self.context.clock.at, self._batches.running
+        taken = [at(each.taken) for each in samples if each.taken is not None and each.value is not None]
+        if batch and taken and max(taken) <= batch.time <= now:
+            # These readings are of whatever was in the vessel before.
+            return False
+        overdue = now - self._cycled_at >= self.settings.cycle_s + self.tick_s / 2
+        return self._due_now or overdue or self._starts_a_cycle(max(taken, default=now))
+
     def tick(self) -> None:
-        now, cycle_s, samples = self.context.clock.now(), self.settings.cycle_s, self._samples()
-        due = self._due_now or now // cycle_s * cycle_s > self._cycled_at
-        if not due or now <= self._cycled_at or any(each.fault == "waiting" for each in samples.values()):
+        now, samples = self.context.clock.now(), self._samples()
+        if not self._is_due(now, samples.values()):
             return
         inputs = {name: sample.value for name, sample in samples.items() if sample.value is not None}
         batch = self._batches.running
-        if batch and batch.time <= now:
+        if batch and batch.time < now:
             self._record(now, self._estimate(batch, now, inputs))
         elif inputs:
             # Kept because a batch is often entered some time after it began.
