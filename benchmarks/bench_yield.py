@@ -4,7 +4,9 @@ Everything here is simulated: no labelled pit data is public. Three sites that w
 each give 200 batches to train on and 400 new ones to test on, with faulty probes. Grades are the thirds of
 the training yields, given to training as text, with no numbers behind them. The baseline is the paper's M3,
 trained on the same batches with standardised inputs. The ceiling is the simulator's own yield before
-weighing and distilling add their noise. Batches that a model calls `outside` are scored too.
+weighing and distilling add their noise. Batches that a model calls `outside` are scored too. An interval
+calibrated on 200 batches and tested on 400 covers 90 % give or take 2.6 points by chance alone, so about one
+site in twelve will fall outside the target.
 
 For advice, the simulator ferments the proposed charge and the usual one with the same luck, 100 times in each
 of four seasons. Training time covers cleaning, every stage and all validation, but not files or the report.

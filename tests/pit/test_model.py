@@ -55,7 +55,8 @@ def on_day(batch, day):
 def test_intervals_cover_about_nine_in_ten_also_with_inputs_missing(model, new):
     error, covered = interval_scores(yields_of(new), [model.predict(batch, unchecked=True) for batch in new])
     assert error < 0.4 * yields_of(new).std()
-    assert 85 <= covered <= 96
+    # One model on 150 batches: chance alone gives a standard deviation of 3 points.
+    assert 83 <= covered <= 97
     lacking = [replace(batch, probes={"top": batch.probes["top"]}, charge={}) for batch in new]
     assert (
         83

@@ -27,6 +27,7 @@ MOST_BATCHES = 600
 LEAST_FILLED = 0.6
 # Proposals stay among the charges that this share of the season's batches kept to.
 FAMILIAR_SHARE = 0.75
+ORDINARY_SHARE, TRIMMING_ROUNDS = 0.975, 4
 TRIED_CHARGES = 4096
 # The best of many tried charges needs more than the usual evidence, in standard deviations.
 CAUTION = 2.5
@@ -53,6 +54,12 @@ class Advice:
 def _days_apart(days: Floats, day: float) -> Floats:
     """Within the year, whichever way round is shorter."""
     return np.minimum((days - day) % YEAR_DAYS, (day - days) % YEAR_DAYS)
+
+
+def _oddness(offsets: Floats, scatter: Floats) -> Floats:
+    """Squared Mahalanobis distances."""
+    squared: Floats = ((offsets @ np.linalg.inv(scatter)) * offsets).sum(axis=-1)
+    return squared
 
 
 class Response:
@@ -112,11 +119,7 @@ class Adviser:
         terms = self._terms(self.seasons)
         self._response = Response(np.hstack((terms, self._charges)), y)
         self._informative = scores.beats(self._response.losses, Response(terms, y).losses)
-        # How the usual charge follows the season, and how charges scatter about it.
-        design = np.column_stack((np.ones(len(y)), terms))
-        self._habit = np.linalg.lstsq(design, self._charges, rcond=None)[0]
-        steps = [10.0 ** -SETTINGS[name] for name in self.names]
-        self._scatter = np.atleast_2d(np.cov((self._charges - design @ self._habit).T)) + np.diag(steps) ** 2
+        self._habit, self._scatter = self._habits(np.column_stack((np.ones(len(y)), terms)))
 
     def advise(self, season: float, current: Mapping[str, float], limits: Limits) -> Advice:
         """`current` is the charge otherwise planned; what it omits is the season's usual value."""
@@ -168,6 +171,19 @@ class Adviser:
         angles = 2 * np.pi * seasons / YEAR_DAYS
         return np.column_stack((np.sin(angles), np.cos(angles)))
 
+    def _habits(self, design: Floats) -> tuple[Floats, Floats]:
+        """How the usual charge follows the season, and how charges scatter about it, mishaps apart."""
+        rounding = np.diag([10.0 ** -SETTINGS[name] for name in self.names]) ** 2
+        ordinary = np.ones(len(design), dtype=bool)
+        for _ in range(TRIMMING_ROUNDS):
+            habit: Floats = np.linalg.lstsq(design[ordinary], self._charges[ordinary], rcond=None)[0].astype(
+                float
+            )
+            offsets = self._charges - design @ habit
+            scatter = np.cov(offsets[ordinary].T) + rounding
+            ordinary = _oddness(offsets, scatter) <= chi2.ppf(ORDINARY_SHARE, len(self.names))
+        return habit, scatter
+
     def _check(self, season: float, current: Mapping[str, float], limits: Limits) -> None:
         if unknown := (current.keys() | limits.keys()) - {*self.names, self.season}:
             raise InputError(
@@ -197,14 +213,11 @@ class Adviser:
 
     def _familiar(self, usual: Floats, start: Floats, low: Floats, high: Floats) -> Floats:
         """Charges within the limits that are no stranger than the season's own, or than the planned one."""
-        precision = np.linalg.inv(self._scatter)
-        forced = start - usual
-        reach = max(chi2.ppf(FAMILIAR_SHARE, len(usual)), forced @ precision @ forced)
+        reach = max(chi2.ppf(FAMILIAR_SHARE, len(usual)), float(_oddness(start - usual, self._scatter)))
         spread = np.sqrt(reach * np.diag(self._scatter))
         offsets = spread * (2 * qmc.Sobol(len(usual), scramble=False).random(TRIED_CHARGES) - 1)
         tried = self._rounded(usual + offsets).clip(low, high)
-        familiar: Floats = tried[(((tried - usual) @ precision) * (tried - usual)).sum(axis=1) <= reach]
-        return familiar
+        return tried[_oddness(tried - usual, self._scatter) <= reach]
 
     def _rounded(self, charges: Floats) -> Floats:
         factors = np.array([10.0 ** SETTINGS[name] for name in self.names])

@@ -27,6 +27,7 @@ GAMMAS = (0.01, 0.05, 0.3)
 COSTS = (3.0, 30.0)
 SVM_FOLDS = 3
 MEMBERS = 3
+TAME_DEVIATIONS = 3.0
 
 Plain = KernelMachine | LinearMachine
 
@@ -83,6 +84,8 @@ def _sample(outcomes: Floats) -> Ints:
 def _spaces(x: Floats, y: Floats, sample: Ints) -> list[list[Space]]:
     """Families of kernels; each family's best becomes a candidate."""
     centre, scale = standardisation(x)
+    # An input with wild values counts for less, or its next wild value would carry the answer away.
+    scale = scale * np.maximum(np.abs(x - centre).max(axis=0) / (TAME_DEVIATIONS * scale), 1) ** 2
     even = scale * x.shape[1] ** 0.5
     relevance = learn_relevance((x[sample] - centre) / scale, y[sample], np.zeros((len(sample),) * 2))
     return [
