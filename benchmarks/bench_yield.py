@@ -8,6 +8,9 @@ weighing and distilling add their noise. Batches that a model calls `outside` ar
 calibrated on 200 batches and tested on 400 covers 90 % give or take 2.6 points by chance alone, so about one
 site in twelve will fall outside the target.
 
+Where a site misses half of M3's errors: 200 grades say much less than 200 yields, the ceiling knows the
+charge and the daqu exactly where a model does not, and chance moves each site's share by about two points.
+
 For advice, the simulator ferments the proposed charge and the usual one with the same luck, 100 times in each
 of four seasons. Training time covers cleaning, every stage and all validation, but not files or the report.
 """
@@ -60,9 +63,10 @@ def simulated_gain(site, adviser, day, seed):
 
 
 def interval_scores(actual, results):
-    """(RMSE, coverage in per cent)."""
+    """(RMSE, coverage in per cent), without the odd batch whose probe left too little data."""
     predicted, low, high = np.array([(each.prediction, each.low, each.high) for each in results], float).T
-    return rmse(actual, predicted), 100 * coverage(actual, low, high)
+    kept = ~np.isnan(predicted)
+    return rmse(actual[kept], predicted[kept]), 100 * coverage(actual[kept], low[kept], high[kept])
 
 
 def measure_site(seed):
@@ -99,16 +103,12 @@ def measure_site(seed):
         "outside": 100 * np.mean([each.status == "outside" for each in results]),
     }
     found["rmse"], found["coverage"] = interval_scores(actual, results)
-    found["rmse day 10"], found["coverage day 10"] = interval_scores(
-        *answered(actual, answers(model, age_h=240))
-    )
+    found["rmse day 10"], found["coverage day 10"] = interval_scores(actual, answers(model, age_h=240))
     lacking = [
         replace(batch, probes={"top": batch.probes["top"]}, charge={"acidity": batch.charge["acidity"]})
         for batch in new
     ]
-    found["rmse fallback"], found["coverage fallback"] = interval_scores(
-        *answered(actual, answers(model, lacking))
-    )
+    found["rmse fallback"], found["coverage fallback"] = interval_scores(actual, answers(model, lacking))
 
     adviser = Adviser(model.past)
     found["gain"], found["expected gain"] = np.mean(
@@ -121,12 +121,6 @@ def measure_site(seed):
         Adviser(shuffled.model.past).advise(site.ground_mean, {}, {}).reason
     )
     return found
-
-
-def answered(actual, results):
-    """Without the few batches that had too little data."""
-    kept = [index for index, each in enumerate(results) if each.prediction is not None]
-    return actual[kept], [results[index] for index in kept]
 
 
 def measure():
@@ -143,7 +137,13 @@ def measure():
             met,
         )
     mean = {name: float(np.mean([site[name] for site in sites])) for name in sites[0]}
-    yield Figure("Wrong grades, simulated, all sites", mean["wrong"], "%", mean["wrong ceiling"], "ceiling")
+    halved = mean["wrong"] <= mean["wrong M3"] / 2
+    yield Figure(
+        "Wrong grades, simulated, all sites", mean["wrong"], "%", mean["wrong M3"], "M3", "half", halved
+    )
+    yield Figure(
+        "Wrong grades against the ceiling, simulated", mean["wrong"], "%", mean["wrong ceiling"], "ceiling"
+    )
     yield Figure(
         "Wrong grades that the confidence foretold, simulated", mean["doubt"], "%", mean["wrong"], "found"
     )

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from benchmarks.bench_yield import answered, interval_scores, simulated_gain, yields_of
+from benchmarks.bench_yield import interval_scores, simulated_gain, yields_of
 from fermsense import model_files
 from fermsense.analysis.data import Series
 from fermsense.analysis.pit.cleaning import clean
@@ -58,11 +58,7 @@ def test_intervals_cover_about_nine_in_ten_also_with_inputs_missing(model, new):
     # One model on 150 batches: chance alone gives a standard deviation of 3 points.
     assert 83 <= covered <= 97
     lacking = [replace(batch, probes={"top": batch.probes["top"]}, charge={}) for batch in new]
-    assert (
-        83
-        <= interval_scores(*answered(yields_of(new), [model.predict(each, True) for each in lacking]))[1]
-        <= 98
-    )
+    assert 83 <= interval_scores(yields_of(new), [model.predict(each, True) for each in lacking])[1] <= 98
 
 
 def test_mishaps_are_poor_and_leave_the_band_by_day_15(model, kinds):
