@@ -16,7 +16,8 @@ UNIX_SECONDS = (6e8, 5e9)
 
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _LONGEST = 64
-_SHORT_DATE = re.compile(r"\s*(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_SHORT_DATE = re.compile(r"\s*(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?!\d)")
+_YEARLESS = re.compile(r"\s*\d\d?(月\d\d?|[-/]\d\d?(\s|$))")
 _LONG_DATE = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?[日号.]?|(\d{4})(\d\d)(\d\d)")
 _CLOCK_START = re.compile(r"(?:上午|下午|凌晨|早上|中午|晚上)? ?(?<!\d)\d\d?(?:[:时点]| ?[AaPp][Mm])")
 _CLOCK = re.compile(
@@ -46,17 +47,16 @@ def read_moment(text: str, order: str, zone: tzinfo | None) -> datetime:
         if not 1971 <= moment.year <= 2200:
             raise ValueError(moment.year)
     except (ValueError, OverflowError):
-        raise InputError(
-            f"{text[:_LONGEST]!r} is not a date and time: write it like 2027-01-02 08:00"
-        ) from None
+        cause = "has no year" if _YEARLESS.match(text) else "is not a date and time"
+        raise InputError(f"{text[:_LONGEST]!r} {cause}: write it like 2027-01-02 08:00") from None
     return moment.replace(tzinfo=zone) if zone and not moment.tzinfo else moment
 
 
 def date_order(texts: Iterable[str]) -> str:
     """The order of day, month and year that fits all of `texts`. Refuses to choose between two."""
     dates = list(dict.fromkeys(match[0].strip() for match in map(_SHORT_DATE.match, texts) if match))
-    # Day first is the only custom where dates have dots.
-    orders = ("dmy",) if dates and all("." in each for each in dates) else DATE_ORDERS
+    # Nobody puts the month first where dates have dots, but 26.03.01 is a Chinese way to write 1 March.
+    orders = ("dmy", "ymd") if dates and all("." in each for each in dates) else DATE_ORDERS
     readings = {order: [_short_date(each, order) for each in dates] for order in orders}
     best, *others = sorted(orders, key=lambda order: readings[order].count(None))
     for other in others:
@@ -104,6 +104,7 @@ def _numbered_moment(text: str) -> datetime:
 @lru_cache(maxsize=1024)
 def _date(text: str, order: str) -> date:
     text = re.sub(r"\(?(星期|周)[一二三四五六日天]\)?|(?<=\d)T$", "", text).strip(" ,@_")
+    text = re.sub(r"^(?=\d\d年)", "20", text)
     if match := _LONG_DATE.fullmatch(text):
         return date(*(int(part) for part in match.groups() if part))
     if _SHORT_DATE.fullmatch(text) and (day := _short_date(text, order)):
@@ -123,10 +124,10 @@ def _date(text: str, order: str) -> date:
 
 
 def _short_date(text: str, order: str) -> date | None:
-    parts = dict(zip(order, map(int, re.findall(r"\d+", text)), strict=True))
-    year = parts["y"] + (2000 if parts["y"] < 100 else 0)
+    parts = dict(zip(order, re.findall(r"\d+", text), strict=True))
+    year = int(parts["y"]) + (2000 if len(parts["y"]) == 2 else 0)
     try:
-        return date(year, parts["m"], parts["d"])
+        return date(year, int(parts["m"]), int(parts["d"])) if len(parts["y"]) > 1 else None
     except ValueError:
         return None
 

@@ -24,7 +24,6 @@ from fermsense.times import date_order, iso, parse_time
         "2027/1/24 下午 8:00:00",
         "２０２７-０１-２４ ２０：００",
         "24.01.2027 20:00",
-        "24.01.27 20:00",
         "24/01/2027 20:00",
         "1/24/2027 8:00 PM",
         "1/24/2027 8pm",
@@ -62,7 +61,7 @@ def test_what_is_no_whole_time_is_refused(text):
         parse_time(text)
 
 
-@pytest.mark.parametrize("text", ["01/02/2027", "14/03/26"])
+@pytest.mark.parametrize("text", ["01/02/2027", "14/03/26", "24.01.27"])
 def test_a_date_with_two_readings_is_refused(text):
     with pytest.raises(InputError, match="could be"):
         parse_time(text)

@@ -10,8 +10,15 @@ from typing import Any
 
 import click
 
-# A table or a folder of them. The readers say what is wrong with a path.
-DATA_PATH = click.Path(path_type=Path, readable=False)
+
+class _DataPath(click.Path):
+    """A table, a folder of them, or - for a pipe. The readers say what is wrong with a path."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert("/dev/stdin" if value == "-" else value, param, ctx)
+
+
+DATA_PATH = _DataPath(path_type=Path, readable=False)
 
 
 def _columns(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> Any:

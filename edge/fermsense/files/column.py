@@ -11,7 +11,7 @@ import numpy as np
 from fermsense.analysis.arrays import Floats, Ints
 from fermsense.errors import InputError
 from fermsense.files.names import Spellings, tidy
-from fermsense.files.numerals import decimal_mark, is_missing, parse_number
+from fermsense.files.numerals import LARGEST_NUMBER, decimal_mark, is_missing, parse_number
 from fermsense.files.options import TableOptions
 
 _MOST_NUMBERED_CLASSES = 12
@@ -147,4 +147,4 @@ def _plain_numbers(block: str, mark: str | None) -> Floats | None:
         values = np.array([float(cell) if cell else math.nan for cell in cells])
     except ValueError:
         return None
-    return None if np.isinf(values).any() else values
+    return None if (abs(values) >= LARGEST_NUMBER).any() else values

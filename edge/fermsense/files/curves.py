@@ -10,6 +10,7 @@ import numpy as np
 from fermsense.analysis.arrays import Floats, Ints
 from fermsense.errors import InputError
 from fermsense.files.column import Column
+from fermsense.files.curve_shapes import DEPTH, lengthened, pit_and_probe, times_across
 from fermsense.files.names import Spellings, fold, listing, split_unit
 from fermsense.files.options import TableOptions
 from fermsense.files.table import Table, read_tables
@@ -19,9 +20,10 @@ MOST_BATCHES = 100_000
 
 _CELSIUS = ("°c", "c", "degc", "oc", "度", "摄氏度")
 _FAHRENHEIT = ("°f", "f", "degf", "of", "华氏度")
-_PROBE = re.compile(
-    r"temp|温|probe|sensor|探头|测点|top|upper|mid|cent[er]{2}|bottom|lower|[上中下底][层部]|^[上中下]$"
-)
+_PROBE = re.compile(rf"temp|温|probe|sensor|探头|测点|{DEPTH}|^[上中下]$")
+_WORKED_OUT = re.compile(r"^(mean|av(era)?ge?|max|min)(temp.*)?$|平均|均值|最[高低]|温差|升温|温升")
+# Pits ferment for weeks, so a whole log of fewer "hours" than this may well count days.
+_FEW_HOURS = 120
 _CHANNEL = re.compile(r"(t|ch|channel|通道)\d+|\d+c?m")
 _NOT_IN_THE_PIT = re.compile(
     r"ambient|room|^air|outside|humid|batter|volt|rssi|signal|环境|室温|气温|湿度|电[池压量]|信号"
@@ -50,7 +52,9 @@ def read_traces(path: Path, options: TableOptions, besides: Path | None) -> list
     spelled = Spellings(lambda message: options.warn(f"{path}, probe: {message}"))
     position = 0
     for table in read_tables(path, options, _holds_curves, besides=besides):
+        table = lengthened(table)
         timeline = read_timeline(table)
+        _doubt_unit(table, timeline)
         columns = _temperature_columns(table, timeline, in_folder=path.is_dir())
         traces += [
             replace(trace, probe=spelled(trace.probe))
@@ -69,7 +73,24 @@ def celsius(column: Column, values: Floats) -> Floats:
 
 
 def _holds_curves(table: Table) -> bool:
-    return has_timeline(table) and (table.has("temperature") or not table.has("moisture", "yield", "grade"))
+    is_log = table.has("temperature") or not table.has("moisture", "yield", "grade")
+    return (has_timeline(table) and is_log) or bool(times_across(table))
+
+
+def _doubt_unit(table: Table, timeline: Timeline) -> None:
+    """发酵时间 is hours in a lab and days in a cellar."""
+    column, hours = timeline.columns[0], timeline.hours
+    if (
+        hours is None
+        or column.unit
+        or fold(column.name) not in ("time", "age", "时间", "发酵时间", "发酵时长", "时长")
+    ):
+        return
+    if all(map(str.isdecimal, column.first_filled())) and 10 <= np.nanmax(hours, initial=0) <= _FEW_HOURS:
+        table.options.warn(
+            f"{table.place}: took {column.header} as hours; "
+            f"if it counts days, say --column day={column.header}"
+        )
 
 
 def _temperature_columns(
@@ -81,19 +102,11 @@ def _temperature_columns(
         return [(named[0], table.name, "")]
     others = [column for column in table.columns if not column.key and column not in timeline.columns]
     rest = [column for column in others if not _NOT_IN_THE_PIT.search(fold(column.name))]
-    probes = named or [column for column in rest if _PROBE.search(fold(column.name))]
-    if in_folder or table.has("batch", "pit"):
-        probes = named or [
-            column for column in rest if _PROBE.search(fold(column.name)) or _is_thermometer(column)
-        ]
-    elif not named and len(probes) < len([column for column in rest if column.has_numbers()]):
-        probes = []
-    if probes:
-        found = [(column, table.name, _label(column)) for column in probes]
-    elif table.has("batch", "pit"):
-        found = []
+    if named:
+        found = [(column, table.name, _label(column)) for column in named]
     else:
-        found = [(column, _label(column), "") for column in rest if column.has_numbers()]
+        measured = [column for column in rest if not _WORKED_OUT.search(fold(column.name))]
+        found = _by_heading(table, measured, in_folder) or _by_heading(table, rest, in_folder)
     if not found:
         raise table.lacks("temperature")
     if len({(batch, probe) for _, batch, probe in found}) < len(found):
@@ -102,6 +115,22 @@ def _temperature_columns(
     if unused := [column.header or "one without a name" for column in others if column not in used]:
         table.options.warn(f"{table.place}: did not take as temperatures the column(s) {listing(unused)}")
     return found
+
+
+def _by_heading(table: Table, columns: list[Column], in_folder: bool) -> list[tuple[Column, str, str]]:
+    """Headings name probes, or batches, or both."""
+    numeric = [column for column in columns if column.has_numbers()]
+    both = [(column, *names) for column in numeric if (names := pit_and_probe(_label(column)))]
+    if both and len(both) == len(numeric) and not table.has("batch", "pit"):
+        return both
+    probes = [column for column in columns if _PROBE.search(fold(column.name))]
+    if in_folder or table.has("batch", "pit"):
+        probes = [column for column in columns if _PROBE.search(fold(column.name)) or _is_thermometer(column)]
+    elif len(probes) < len(numeric):
+        probes = []
+    if probes or table.has("batch", "pit"):
+        return [(column, table.name, _label(column)) for column in probes]
+    return [(column, _label(column), "") for column in numeric]
 
 
 def _is_thermometer(column: Column) -> bool:

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import zip_longest
 
-from fermsense.files.names import fold, tidy
+from fermsense.files.names import fold, key_of, tidy
 from fermsense.files.numerals import is_missing, is_number
 
 Row = list[str]
@@ -17,7 +18,7 @@ _UNIT = re.compile(
     r"|ppm|a\.?u\.?|values?|units?|text|[ymdhs]{2,4}[-/.: ][ymdhs/.: -]{2,20}|单位|小时|天|分钟|度|摄氏度",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r"^(```|# |注|备注|说明|(end|eof|结束)$)|：|:( |$)", re.IGNORECASE)
+_REMARK = re.compile(r"^(```|# |注|备注|说明|制表|(end|eof|结束|以下空白)$)|：|:( |$)", re.IGNORECASE)
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean", "avg", "min", "max"}
 _TOTALS |= {"合计", "总计", "小计", "平均", "平均值", "均值", "最大值", "最小值"}
 
@@ -40,6 +41,8 @@ def filled(row: Row) -> Row:
 def find_heading(rows: list[Row], is_known: Callable[[str], bool]) -> Heading:
     """Pick out the header and its units from a file's first rows, of which one at least is not blank."""
     index = _header_index(rows, is_known)
+    if index + 1 < len(rows) and _subdivides(rows[index + 1], rows[index]):
+        index += 1
     names = [tidy(cell) for cell in rows[index]]
     if index and len(filled(rows[index - 1])) > 1:
         names = _under_groups(names, [tidy(cell) for cell in rows[index - 1]], is_known)
@@ -87,6 +90,15 @@ def _header_index(rows: list[Row], is_known: Callable[[str], bool]) -> int:
     return next(later, next(index for index in candidates if len(lines[index]) >= full))
 
 
+def _subdivides(row: Row, above: Row) -> bool:
+    """A header's second row names columns that the first leaves blank, and holds no data."""
+    pairs = [(upper.strip(), lower.strip()) for upper, lower in zip_longest(above, row, fillvalue="")]
+    (corner, below), *others = [pair for pair in pairs if any(pair)]
+    names_more = any(not upper for upper, _ in others)
+    is_text = not any(map(_is_measure, filled(row))) and not _is_units(row)
+    return bool(corner) and below in ("", corner) and names_more and len(filled(row)) > 1 and is_text
+
+
 def _under_groups(names: Row, above: Row, is_known: Callable[[str], bool]) -> Row:
     """In a header of two rows some names stand only above, and 温度 under 入窖 is 入窖温度."""
     uses = Counter(names)
@@ -94,7 +106,9 @@ def _under_groups(names: Row, above: Row, is_known: Callable[[str], bool]) -> Ro
     for name, upper in zip(names, above + [""] * len(names), strict=False):
         group = upper or group
         both = f"{group} {name}".strip()
-        needs_group = name != group and (uses[name] > 1 or is_known(both))
+        # 水分 under 出窖 is an outcome, and must not pass for the charge's.
+        is_outcome = group.startswith(("出窖", "出池")) and key_of(name) not in ("yield", "grade")
+        needs_group = name != group and (uses[name] > 1 or is_known(both) or is_outcome)
         joined.append(upper if not name else both if needs_group else name)
     return joined
 

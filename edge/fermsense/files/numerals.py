@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from fermsense.errors import InputError
+from fermsense.files.names import tidy
 
 _MISSING = re.compile(r"[-–—/\\?.*]*|n/?a|n\.a\.|nan|null|#[a-z/0]+[!?]?|未测|未检|缺失|缺测", re.IGNORECASE)
 _NO_NUMBER = re.compile(r"none|nd|n\.d\.|err(or)?|无|空", re.IGNORECASE)
@@ -14,6 +15,8 @@ _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([ ',.])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _LONGEST = 64
+# Nothing measured is this large. Loggers write 9.9e37 for a fault, and sums of such numbers overflow.
+LARGEST_NUMBER = 1e30
 
 
 def _proof(mark: str, other: str) -> re.Pattern[str]:
@@ -55,7 +58,7 @@ def parse_number(text: str, mark: str | None = None, unit: str = "", *, stated: 
 
     `mark` settles 1,234 and 1.234; it was `stated` by the user or else seen in other cells.
     """
-    text = unicodedata.normalize("NFKC", text).strip().removeprefix("'")
+    text = unicodedata.normalize("NFKC", tidy(text)).replace("。", ".").strip().removeprefix("'")
     if is_missing(text) or _NO_NUMBER.fullmatch(text):
         return math.nan
     if len(text) > _LONGEST:
@@ -69,7 +72,8 @@ def parse_number(text: str, mark: str | None = None, unit: str = "", *, stated: 
         return float(text.replace(either[1], ""))
     if _PLAIN.fullmatch(text):
         number = float(text.replace(",", "."))
-        return number if math.isfinite(number) else None
-    if grouped := _GROUPED.fullmatch(text):
-        return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
-    return None
+    elif grouped := _GROUPED.fullmatch(text):
+        number = float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+    else:
+        return None
+    return number if abs(number) < LARGEST_NUMBER else None

@@ -188,7 +188,7 @@ def _series(traces: Iterable[Trace], start: float, batch: str, options: TableOpt
         time_h, temperature, order = time_h[rising], temperature[rising], order[rising]
     if 3 * np.count_nonzero((np.diff(time_h) == 0) & (np.diff(temperature) != 0)) > len(time_h):
         options.warn(
-            f"batch {batch}: many times have several readings; if they are of different probes, "
-            "say --column probe=NAME"
+            f"batch {batch}: many times have several readings; if they are of different probes or pits, "
+            "say --column probe=NAME or pit=NAME"
         )
     return Series(time_h, temperature, order)

@@ -10,7 +10,6 @@ from fermsense.analysis.data import Spectra
 from fermsense.analysis.spectra.axis import FRACTIONS, in_units, resample, span
 from fermsense.errors import InputError
 from fermsense.files.jcamp import is_jcamp, jcamp_spectra
-from fermsense.files.names import tidy
 from fermsense.files.ocean import is_ocean, ocean_spectra
 from fermsense.files.options import DEFAULTS, TableOptions
 from fermsense.files.opus import is_opus, opus_spectra
@@ -18,7 +17,7 @@ from fermsense.files.spc import is_spc, spc_spectra
 from fermsense.files.spectra_table import holds_spectra, table_spectra
 from fermsense.files.spectrum import LARGEST_SPECTRUM_FILE, PER_CENT, on_rising_axis
 from fermsense.files.table import TABLE_SUFFIXES, files_in, only_table, tables_in
-from fermsense.files.text import MIB, MOST_CELLS, read_bytes, text_lines
+from fermsense.files.text import MIB, MOST_CELLS, name_of, read_bytes, text_lines
 from fermsense.instruments.nirscan.scan_file import decode_scan, is_scan
 
 _SUFFIXES = (*TABLE_SUFFIXES, ".jdx", ".dx", ".jcm", ".spc", ".bin", ".prn", ".dpt", ".asc")
@@ -91,7 +90,7 @@ def _instrument_spectra(path: Path, data: bytes, options: TableOptions) -> list[
         return None
     if len(data) > LARGEST_SPECTRUM_FILE:
         raise InputError(f"larger than the limit of {LARGEST_SPECTRUM_FILE // MIB} MiB for its kind")
-    name = tidy(path.stem)
+    name = name_of(path)
     if is_opus(data):
         return opus_spectra(data, name)
     if is_spc(data):

@@ -16,6 +16,7 @@ from fermsense.files.spectrum import numbered, require_count, x_unit_in, y_unit_
 from fermsense.files.table import Table
 
 _RAW_SIGNAL = re.compile(r"(reference|sample|dark) signal|(参考|样品|暗)信号", re.IGNORECASE)
+_NO_SPECTRA = ("no", "index", "pixel", "序号", "像素", "wavelength", "wavenumber", "波长", "波数")
 _STATED_POINTS = ("numberofmeasurementpoints", "digitalresolution")
 _QUANTITIES = {"absorbance", "abs", "reflectance", "transmittance", "transmission", "intensity", "counts"}
 _QUANTITIES |= {"y", "value", "log", "吸光度", "反射率", "透射率", "透过率", "强度"}
@@ -23,6 +24,12 @@ _QUANTITIES |= {"y", "value", "log", "吸光度", "反射率", "透射率", "透
 
 def axis_column(table: Table) -> Column:
     """The column that would list the wavelengths."""
+    named = [column for column in table.columns if column.key in ("wavelength", "wavenumber")]
+    # Some programs repeat the axis beside each spectrum.
+    if named and all(column.blocks == named[0].blocks for column in named):
+        return named[0]
+    if len({column.header for column in named}) < len(named):
+        raise InputError(f"{table.place}: its spectra have different axes; save each in a file of its own")
     return table.find("wavelength") or table.find("wavenumber") or table.columns[0]
 
 
@@ -53,10 +60,10 @@ def turned(table: Table) -> tuple[Table, Floats, Floats]:
 
 
 def _spectrum_columns(table: Table) -> list[Column]:
-    """All beside the axis, but for remarks and the raw signals behind an absorbance."""
+    """All but the axis, its copies, row numbers, remarks and the raw signals behind an absorbance."""
     edge = axis_column(table)
-    others = [column for column in table.columns if column is not edge]
-    spectra = [column for column in others if column.has_numbers()]
+    others = [column for column in table.columns if column.blocks != edge.blocks]
+    spectra = [column for column in others if column.has_numbers() and fold(column.name) not in _NO_SPECTRA]
     if remarks := sorted(column.header for column in set(others) - set(spectra)):
         table.options.warn(f"{table.place}: did not take as spectra the column(s) {listing(remarks)}")
     if not spectra:

@@ -20,7 +20,7 @@ from fermsense.files.table import Table
 
 # Such as 1100, 1100 nm, or X1100 as R writes it.
 _POINT = re.compile(
-    r"([A-Za-zλ]{0,3}[_ ]?)(\d[\d.,' ]{0,30}?(?:[eE][+-]?\d\d?)?) ?\(?(nm|cm-1|cm⁻¹|[uµμ]m|)\)?"
+    r"((?:波长|波数|[A-Za-zλ]{0,3})[_ ]?)(\d[\d.,' ]{0,30}?(?:[eE][+-]?\d\d?)?) ?\(?(nm|cm-1|cm⁻¹|[uµμ]m|)\)?"
 )
 _SAMPLE_HEADERS = ("", "id", "name", "no", "file", "filename", "unnamed0", "编号", "名称", "序号", "文件名")
 _MEASURES = ("moisture", "acidity", "starch", "yield", "grade", "split")
@@ -143,10 +143,8 @@ def _samples(table: Table, column: Column | None) -> list[str]:
             "if a column names the samples, say --column sample=NAME"
         )
         return numbered(table.name, len(table))
-    samples = column.texts()
-    if "" in samples:
-        raise InputError(f"{column.place(samples.index(''))}: the sample has no name")
-    return samples
+    names, codes = table.names("sample", column)
+    return [names[code] for code in codes]
 
 
 def _units(table: Table, key: str, otherwise: str) -> list[str]:
@@ -170,6 +168,14 @@ def _other_columns(
     for column in table.columns:
         if target and column is wanted:
             columns[target] = column.values(strict=True)
+            if (
+                column.key in ("moisture", "starch")
+                and column.is_numeric()
+                and np.nanmax(column.numbers()) < 1
+            ):
+                table.options.warn(
+                    f"{table.place}: every {target} is under 1, so the answers will be fractions too"
+                )
         elif column is not names and column.name and column.key not in ("x_unit", "y_unit", "simulated"):
             columns.setdefault(column.key if column.key in _MEASURES else column.name, column.values())
     return columns

@@ -1,5 +1,6 @@
 """The one reader of users' tables: CSV, TSV, xlsx and xls, or a folder of them."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -17,14 +18,18 @@ from fermsense.files.layout import Heading, Row, filled, find_heading, is_footer
 from fermsense.files.names import SYNONYMS, fold, key_of, listing, split_unit, tidy
 from fermsense.files.numerals import decimal_mark
 from fermsense.files.options import DEFAULTS, TableOptions
-from fermsense.files.text import MOST_CELLS, NoDataError, read_bytes, text_rows
+from fermsense.files.text import MOST_CELLS, NoDataError, name_of, read_bytes, text_rows
 from fermsense.files.workbook import is_workbook, sheet_rows
 
 MOST_COLUMNS = 50_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls")
 
+FILL_IN = "fill it in, or if it is a merged cell, save the table as xlsx"
+
 _HEAD_ROWS = 100
 _FOOTER_ROWS = 6
+# How Excel saves a name of twelve digits or more, which makes many names one.
+_ROUNDED = re.compile(r"\d\.\d+E\+[1-9]\d")
 # Few enough rows at a time that the garbage collector never wakes.
 _BLOCK_ROWS = 500
 
@@ -73,25 +78,31 @@ class Table:
             return column
         raise self.lacks(name)
 
-    def lacks(self, name: str) -> InputError:
+    def lacks(self, name: str, also: str = "") -> InputError:
         """The error for a column that is needed and absent."""
         return InputError(
             f"{self.place}: no column {name!r} among {listing(each.header for each in self.columns)}; "
-            f"if it has another name, say --column {name}=NAME"
+            f"if it has another name, say --column {name}=NAME{also}"
         )
 
     def has(self, *keys: str) -> bool:
         """Whether any column has one of our names `keys`."""
         return any(column.key in keys for column in self.columns)
 
-    def names(self, key: str) -> tuple[list[str], Ints]:
-        """The `groups` of a column that must name every row."""
-        column = self.require(key)
+    def names(self, key: str, column: Column | None = None) -> tuple[list[str], Ints]:
+        """The `groups` of a column that must name every row, by default the one called `key`."""
+        column = column or self.require(key)
         names, codes = column.groups()
         if "" in names:
             raise InputError(
-                f"{column.place(int(np.argmax(codes == names.index(''))))}: the {key} has no name"
+                f"{column.place(int(np.argmax(codes == names.index(''))))}: the {key} has no name; {FILL_IN}"
             )
+        for code, name in enumerate(names):
+            if _ROUNDED.fullmatch(name):
+                raise InputError(
+                    f"{column.place(int(np.argmax(codes == code)))}: a spreadsheet has rounded this {key}'s "
+                    f"name to {name}; use the original file, or format the column as text and enter it again"
+                )
         return names, codes
 
     def simulated(self) -> bool:
@@ -133,7 +144,7 @@ def read_tables(
         found = True
         for table in tables:
             # The workbooks of one folder often name their sheets alike.
-            yield replace(table, name=tidy(file.stem) + (f" {table.name}" if len(tables) > 1 else ""))
+            yield replace(table, name=name_of(file) + (f" {table.name}" if len(tables) > 1 else ""))
     if not found:
         raise NoDataError(f"{path}: no file in the folder holds any data")
 
@@ -157,7 +168,7 @@ def tables_in(
 ) -> list[Table]:
     """The tables in one file's bytes: one at least."""
     if not is_workbook(data):
-        tables = [_build(str(path), tidy(path.stem), text_rows(path, data, options.encoding), options)]
+        tables = [_build(str(path), name_of(path), text_rows(path, data, options.encoding), options)]
     else:
         sheets = sheet_rows(path, data)
         chosen = [name for name in sheets if name in options.sheets or not options.sheets]
@@ -166,7 +177,7 @@ def tables_in(
         tables = [
             _build(
                 f"{path}, sheet {name!r}",
-                tidy(name if sheets.keys() - {name} else path.stem),
+                tidy(name) if sheets.keys() - {name} else name_of(path),
                 sheets[name],
                 options,
             )

@@ -2,16 +2,18 @@
 
 import csv
 import io
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from fermsense.errors import InputError
+from fermsense.files.names import tidy
 
 MIB = 2**20
 LARGEST_FILE = 1024 * MIB
@@ -64,15 +66,22 @@ def text_lines(path: Path, data: bytes, encoding: str | None) -> Iterator[str]:
 
 
 def _encoding_of(path: Path, data: bytes) -> str:
-    encodings = _WESTERN if _WESTERN_UNIT.search(data[:MIB]) else [*_WESTERN, "gb18030"]
-    if len(data) > 1024 and b"\0" not in data[:1024] and not data.isascii():
-        # The library judges a few samples, which would miss the one name in a long log.
-        data = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), _LINES_TO_JUDGE))
-    matches = from_bytes(data, cp_isolation=encodings, threshold=10)
+    """The library's judgement. It samples what it is given, and would miss the one name in a long log."""
+    telling = islice(filterfalse(bytes.isascii, io.BytesIO(data)), _LINES_TO_JUDGE)
+    sample = data if b"\0" in data[:1024] else b"".join(telling)
+    encodings = _WESTERN if _WESTERN_UNIT.search(sample) else [*_WESTERN, "gb18030"]
+    matches = from_bytes(sample, cp_isolation=encodings, threshold=10)
     if not matches:
         raise InputError(f"{path}: is neither text nor a workbook; save it as CSV or xlsx")
     # Bytes are hardly ever valid UTF-8 by chance, however odd the text.
     return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset).encoding
+
+
+def name_of(path: Path) -> str:
+    """A file's name without its suffix. Unpacking a zip from Chinese Windows leaves names in GBK."""
+    if not re.search("[\udc80-\udcff]", path.stem):
+        return tidy(path.stem)
+    return tidy("".join(text_lines(path, os.fsencode(path.stem), None)))
 
 
 def text_rows(path: Path, data: bytes, encoding: str | None) -> Iterator[list[str]]:

@@ -13,6 +13,7 @@ from datetime import date, time, timedelta
 from pathlib import Path
 
 from fermsense.errors import InputError
+from fermsense.files.cell_formats import CellFormats, shown
 
 LARGEST_WORKBOOK = 100 * 2**20
 LARGEST_UNPACKED = 512 * 2**20
@@ -77,6 +78,7 @@ def _print_sheets(data: bytes) -> None:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    formats = CellFormats(data) if data.startswith(_ZIP) else None
     cells = written = 0
     for about in workbook.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet or about.visible != SheetVisibleEnum.Visible:
@@ -88,6 +90,10 @@ def _print_sheets(data: bytes) -> None:
         if cells > MOST_CELLS:
             raise InputError(f"it spans over {MOST_CELLS:,} cells")
         rows = sheet.to_python(skip_empty_area=False)
+        for index, column, code in formats.of_sheet(about.name) if formats else ():
+            cells_of_row = rows[index] if index < len(rows) else []
+            if column < len(cells_of_row) and isinstance(number := cells_of_row[column], float):
+                cells_of_row[column] = shown(number, code)
         # A cell merged down several rows, such as a pit's name, belongs to each of them.
         for (top, left), (bottom, _) in sheet.merged_cell_ranges:
             for row in rows[top + 1 : bottom + 1]:
