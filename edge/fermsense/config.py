@@ -13,7 +13,7 @@ from fermsense.errors import InputError
 from fermsense.events import NODE
 from fermsense.instruments import drivers
 from fermsense.instruments.spectrometer import SpectrometerInstrument
-from fermsense.locate import read_toml
+from fermsense.locate import read_toml, resolve
 from fermsense.mqtt.settings import MqttSettings
 from fermsense.panel import PanelSettings
 from fermsense.stations.base import Settings, StationSettings
@@ -108,7 +108,7 @@ def parse_config(tables: dict[str, Any], path: Path) -> Config:
     def to_path(kind: type, value: object) -> Path:
         if not isinstance(value, str):
             raise TypeError(f"Expected a path in quotes, got {value!r}")
-        return folder / Path(value).expanduser()
+        return resolve(folder, value)
 
     tables = _with_pit_defaults(tables, path)
     try:

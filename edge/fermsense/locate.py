@@ -1,5 +1,6 @@
 """Finding and reading the configuration file. Light, so that `status` starts quickly."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8, as TOML must be. Save it again as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}.") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
@@ -35,4 +36,9 @@ def data_dir_of(config: Path) -> Path:
     node = read_toml(config).get("node")
     if not isinstance(node, dict) or not isinstance(node.get("data_dir"), str):
         raise InputError(f'{config}: [node] needs a data_dir, such as data_dir = "data".')
-    return config.resolve().parent / Path(node["data_dir"]).expanduser()
+    return resolve(config.resolve().parent, node["data_dir"])
+
+
+def resolve(folder: Path, name: str) -> Path:
+    """Unlike Path's, this `expanduser` leaves an unknown user's name as it is."""
+    return folder / os.path.expanduser(name)  # noqa: PTH111

@@ -36,6 +36,9 @@ class Model(Struct, kw_only=True):
         """Run every part of the model on rows like `check_inputs`; its file records the answers."""
         raise NotImplementedError
 
+    def rehearse(self) -> None:
+        """Run what `raw_outputs` leaves out of a prediction, so that a broken model fails as it is loaded."""
+
     def answer(
         self,
         status: Status,

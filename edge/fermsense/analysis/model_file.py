@@ -86,6 +86,8 @@ def decode(data: bytes, kind: type[M], open_network: OpenNetwork | None = None) 
                 "it does not give the answers recorded when it was trained; it has been altered, "
                 "or was made by another version of fermsense: train it again"
             )
+        with np.errstate(divide="raise", over="raise", invalid="raise"):
+            model.rehearse()
     return model
 
 

@@ -39,6 +39,13 @@ class ReactorModel(Model, kw_only=True):
         parts = np.column_stack([part.estimate(inputs) for part in self.parts])
         return np.column_stack([expert.estimate(parts) for expert in self.experts])
 
+    def rehearse(self) -> None:
+        usual = (self.low + self.high) / 2
+        inputs = {name: np.full(3, usual[self.recipe.columns(name)[0]]) for name in self.recipe.inputs}
+        time_h, estimator = np.arange(3.0), Estimator(self)
+        estimator.add_lab(1.0, 1.0, 1.0)
+        estimator.extend(time_h, inputs, unchecked=True)
+
     def replay_from_h(self, age_h: float) -> float:
         """Where a new estimator must start in the log to answer, at this age, as one that read it all."""
         if self.recipe.continuous:

@@ -90,6 +90,9 @@ class SpectraModel(Model, kw_only=True):
         probabilities = [self.confidence.probabilities(verdicts.decisions)] if self.confidence else []
         return np.column_stack([verdicts.decisions, verdicts.strangeness, *probabilities])
 
+    def rehearse(self) -> None:
+        self.predict(Spectra(["check"], self.axis, self.check_inputs[:1], self.x_unit, self.y_unit), True)
+
     def _results(self, values: Floats, unchecked: bool) -> list[Result]:
         complete = np.all(np.isfinite(values), axis=1)
         # Absurd values overflow, and are then outside.
