@@ -17,7 +17,7 @@ from benchmarks.figures import Figure
 from benchmarks.stored_history import cellar_config, store_history
 from fermsense.clock import HOUR
 from fermsense.commands import EndBatch, StartBatch
-from fermsense.health import resident_mb
+from fermsense.memory import resident_mb
 from fermsense.simulator.pit import simulate
 from fermsense.store import Keep, Store
 from tests.support.cellars import cellar_for, polls

@@ -25,6 +25,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figures import Figure, cpu_seconds
+from fermsense import model_files
 from fermsense.analysis.data import LabValues
 from fermsense.analysis.reactor.estimator import Estimator
 from fermsense.files.output import write_csv
@@ -34,6 +35,7 @@ from fermsense.simulator.reactor import INPUTS, TARGET, simulate
 from fermsense_lab.learning.scores import coverage, rmse
 from fermsense_lab.reactor.dataset import prepare
 from fermsense_lab.reactor.training import train, train_as_published
+from tests.support.nodes import DEMO_MODELS
 from tests.support.reactors import chemostat
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "reactor"
@@ -144,9 +146,31 @@ def cycle_cost():
     )
 
 
+def drift_alarms():
+    """With the demonstration model, a poll every half hour and a lab value every two hours."""
+    model = model_files.load_any(DEMO_MODELS / "reactor-demo.npz")
+
+    def drifts(seed, offset):
+        run, estimator = simulate(seed).log("new", 30), Estimator(model)
+        for time_h, value in zip(run.lab.time_h, run.lab.value, strict=True):
+            estimator.add_lab(time_h, value * (1 + offset * (time_h >= 20)), time_h + 0.5)
+        for rows in np.array_split(np.arange(len(run.time_h)), len(run.lab.time_h)):
+            estimator.extend(run.time_h[rows], {name: values[rows] for name, values in run.inputs.items()})
+            if estimator.drifting:
+                return True
+        return False
+
+    false, true = (
+        100 * np.mean([drifts(seed, offset) for seed in range(1000, 1200)]) for offset in (0, 0.15)
+    )
+    yield Figure("Drift raised on 200 healthy batches (simulated)", false, "%", target="≤ 2", met=false <= 2)
+    yield Figure("Drift raised when the lab reads 15 % higher from hour 20 (simulated)", true, "%")
+
+
 def measure():
     for each in SETS:
         yield from accuracy(*each)
     yield from training_cost(20)
     yield from training_cost(200)
     yield from cycle_cost()
+    yield from drift_alarms()

@@ -1,8 +1,6 @@
 """How the node itself is doing, and the alarms that follow from that."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -59,11 +57,6 @@ class Health(Struct, frozen=True, kw_only=True):
         parts = [each.ok for each in self.instruments.values()]
         parts += [self.clock != "untrusted", not self.disk.problem, not self.broker or self.broker.connected]
         return all(parts)
-
-
-def resident_mb() -> float:
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return round(pages * os.sysconf("SC_PAGE_SIZE") / 2**20, 1)
 
 
 def conditions(health: Health) -> Iterator[Condition]:

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fermsense import __version__, health, timekeeping
+from fermsense import __version__, health, memory, timekeeping
 from fermsense import commands as c
 from fermsense.clock import Correction, TimeSource
 from fermsense.config import Config
@@ -86,6 +86,7 @@ class Node:
         for station in self.stations.values():
             self._schedule.add(station, station.tick_s, partial(self._roster.tick, station))
         self._schedule.add("tidy", 60.0, self._tidy)
+        self._schedule.add("memory", 15.0, memory.give_back)
         self._schedule.add(NODE, 15.0, self._look_at_node)
         self._retry_at = 0.0
         self._recover()
@@ -104,6 +105,8 @@ class Node:
         self.recorder.hold(instrument, reading, monotonic)
         if self.channels.note(instrument, reading, monotonic):
             self._schedule.hasten(*self.stations.values(), NODE)
+        elif waiting := [station for station in self.stations.values() if station.awaits_reading]:
+            self._schedule.hasten(*waiting)
 
     def report(self, instrument: str, problem: str | None) -> None:
         if self.channels.report(instrument, problem):
@@ -302,7 +305,7 @@ class Node:
             time=iso(self.clock.now()),
             clock=self.clock.trust,
             uptime_s=round(self.clock.monotonic() - self._started),
-            memory_mb=health.resident_mb(),
+            memory_mb=memory.resident_mb(),
             simulated=self.simulated,
             broker=broker,
             disk=DiskHealth(

@@ -5,6 +5,7 @@ import logging
 import signal
 from pathlib import Path
 
+from fermsense import memory
 from fermsense.atomic import write_atomically
 from fermsense.clock import SystemTime
 from fermsense.config import Config, load_config, parse_config
@@ -24,6 +25,7 @@ class Supervisor:
         self._stopping = False
 
     def run(self) -> None:
+        memory.share_one_heap()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop())
         signal.signal(signal.SIGHUP, lambda *_: self._daemon.post(self._reload) if self._daemon else None)

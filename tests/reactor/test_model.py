@@ -145,3 +145,10 @@ def test_healthy_batches_raise_no_drift(model):
         for row, time_h in enumerate(run.time_h):
             estimator.step(time_h, {name: values[row] for name, values in run.inputs.items()})
             assert not estimator.drifting
+
+
+def test_a_wrong_first_reading_is_soon_forgotten(model, culture):
+    run = culture.log("new", 1)
+    left_over = {name: np.r_[values[-1], values[1:]] for name, values in run.inputs.items()}
+    results = model.predict(changed(run, **left_over))
+    assert np.abs(predictions(results) - culture.cells)[60:].max() < 0.2

@@ -88,6 +88,11 @@ class Station(Generic[S]):
     def time_corrected(self, since: float) -> None:
         """The stamps from `since` on have been rewritten. Publish again what receivers need."""
 
+    @property
+    def awaits_reading(self) -> bool:
+        """Whether it should tick as soon as a poll comes."""
+        return False
+
     def tick(self) -> None:
         """Do what is due. It is skipped while the disk cannot be written."""
 

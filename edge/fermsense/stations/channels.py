@@ -10,6 +10,8 @@ from fermsense.clock import Clock
 from fermsense.instruments.driver import InstrumentSettings
 from fermsense.reading import Reading
 
+_A_WHILE_S = 45.0
+
 
 class Sample(NamedTuple):
     """A channel now. It has a value or a fault, never both."""
@@ -54,14 +56,15 @@ class Channels:
         }
 
     def note(self, instrument_id: str, reading: Reading, monotonic: float) -> bool:
-        """Take in a reading. Says whether it brought a channel's first value or fault."""
+        """Take in a reading. Says whether it is news: a channel's first, or the first for a while."""
         instrument = self._instruments[instrument_id]
         known = len(instrument.latest)
+        awaited = instrument.heard is not None and monotonic - instrument.heard >= _A_WHILE_S
         instrument.latest.update(dict.fromkeys(reading.values, (reading, monotonic)))
         instrument.heard = monotonic
         if len(reading.faults) < len(reading.values):
             instrument.last_good = monotonic
-        return len(instrument.latest) > known
+        return awaited or len(instrument.latest) > known
 
     def report(self, instrument_id: str, problem: str | None) -> bool:
         """Note why an instrument cannot be read, or that it can. Says whether that is news."""

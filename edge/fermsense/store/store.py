@@ -37,7 +37,7 @@ class Store:
             # Small pages, because each poll's commit rewrites a few of them on an SD card.
             store.connection.executescript(
                 """PRAGMA page_size = 1024; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                   PRAGMA cache_size = -400; PRAGMA journal_size_limit = 4194304;"""
+                   PRAGMA cache_size = -200; PRAGMA journal_size_limit = 4194304;"""
             )
             schema.migrate(store.connection, path)
             store._claim()
@@ -54,7 +54,7 @@ class Store:
             raise InputError(f"{path} does not exist yet: the daemon makes it when it first runs.")
         uri = f"{path.resolve().as_uri()}?mode=ro&immutable={immutable:d}"
         store = cls(sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False), path)
-        store.connection.execute("PRAGMA cache_size = -200")
+        store.connection.execute("PRAGMA cache_size = -100")
         schema.version_of(store.connection, path)
         return store
 

@@ -77,10 +77,11 @@ class _Track:
         self._reach_h = recipe.reach_h
         self._max_gap_h = recipe.max_gap_h
         self._past: Floats = np.empty((4, 0))
+        self._first: Floats = np.zeros(4)
 
     def extend(self, time_h: Floats, values: Floats) -> Floats:
         if not self._past.size:
-            self._past = self._beginning(float(time_h[0]), float(values[0]))
+            self._begin(float(time_h[0]), float(values[0]))
         # Of two readings at one time the first counts, as it had to when the second was still to come.
         fresh = np.diff(time_h, prepend=self._past[0, -1]) > 0
         self._append(time_h[fresh], values[fresh])
@@ -89,11 +90,10 @@ class _Track:
         self._past = self._past[:, max(oldest, 0) :]
         return terms
 
-    def _beginning(self, time_h: float, value: float) -> Floats:
-        """Before its first reading, an input is taken to have stood still."""
-        times = np.array([min(time_h, 0.0) - self._reach_h - 1, time_h])
+    def _begin(self, time_h: float, value: float) -> None:
         blind_h = time_h if time_h > self._max_gap_h else 0.0
-        return np.array([times, [value, value], times * (0 if self._counter else value), [0, blind_h]])
+        self._first = np.array([time_h, value, 0.0 if self._counter else time_h * value, blind_h])
+        self._past = np.column_stack([[min(time_h, 0.0) - self._reach_h - 1, value, 0, 0], self._first])
 
     def _append(self, time_h: Floats, values: Floats) -> None:
         last = self._past[:, -1]
@@ -109,11 +109,24 @@ class _Track:
         self._past = np.concatenate([self._past, np.array(added)], axis=1)
 
     def _terms(self, now: Floats) -> Floats:
-        times, values, integral, blind = self._past
+        times, values, _, blind = self._past
         end = now - self._lag
         start = end - self._span
-        area = np.interp(end, times, integral)
-        mean = (area - np.interp(start, times, integral)) / np.where(self._span > 0, self._span, 1.0)
+        area = self._integral(end, now)
+        mean = (area - self._integral(start, now)) / np.where(self._span > 0, self._span, 1.0)
         terms = np.where(self._total, area, np.where(self._span > 0, mean, np.interp(end, times, values)))
         unseen = np.interp(now, times, blind) - np.where(self._total, 0.0, np.interp(start, times, blind))
         return np.where(unseen > np.where(self._total, np.abs(now), now - start) / 2, np.nan, terms)
+
+    def _integral(self, until_h: Floats, now: Floats) -> Floats:
+        """Before its first reading an input is taken to have stood at its mean so far, so that one wrong
+        first reading soon counts for little."""
+        times, _, integral, _ = self._past
+        first_h, first_value, first_integral, _ = self._first
+        gained, seen_h = np.interp(now, times, integral) - first_integral, now - first_h
+        level = np.where(
+            seen_h > 0, gained / np.maximum(seen_h, 1e-12), 0.0 if self._counter else first_value
+        )
+        supposed = first_integral - (first_h - until_h) * level
+        area: Floats = np.where(until_h < first_h, supposed, np.interp(until_h, times, integral))
+        return area

@@ -139,14 +139,14 @@ class ReactorStation(Station[ReactorSettings]):
         if self._batches.running and added.batch == self._batches.running.key:
             for estimator in self._estimators.values():
                 replay.tell(estimator, added)
-            self._due_now = True
+            # An instant has one cycle. If this one has had it, the next poll brings the correction.
+            self._due_now |= self.context.clock.now() > self._cycled_at
 
     def _samples(self) -> dict[str, Sample]:
         return {name: self.context.channels.sample(channel) for name, channel in self.settings.inputs.items()}
 
     @property
     def awaits_reading(self) -> bool:
-        """Whether a poll that came now would start a cycle."""
         return self._due_now or self._starts_a_cycle(self.context.clock.now())
 
     def _starts_a_cycle(self, time: float) -> bool:
