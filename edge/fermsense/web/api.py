@@ -1,4 +1,4 @@
-"""What the API shows. It reads the node's published state and a store of its own, and never waits for the loop."""
+"""What the API shows. It reads published state and a store of its own, and never waits for the loop."""
 
 import heapq
 from collections.abc import Callable

@@ -58,8 +58,8 @@ def make_app(node: Node, answer: Callable[[bytes], Reply]) -> Any:
         app.get(f"/api/{name}", callback=lambda view=view: _json(view(_query())))
     app.get("/api/export/<table>.csv", callback=lambda table: downloads.stream(table, _query()))
     app.post("/api/commands", callback=lambda: _command(answer))
-    app.post("/api/login", callback=lambda: _done(guard.sign_in(_body(_SignIn).password)))
-    app.post("/api/logout", callback=lambda: _done(guard.sign_out()))
+    app.post("/api/login", callback=lambda: _sign_in(guard))
+    app.post("/api/logout", callback=lambda: _sign_out(guard))
     app.get("/metrics", callback=lambda: _metrics(api))
     return app
 
@@ -106,7 +106,13 @@ def _json(value: object) -> bytes:
     return msgspec.json.encode(value)
 
 
-def _done(_: None) -> bytes:
+def _sign_in(guard: Guard) -> bytes:
+    guard.sign_in(_body(_SignIn).password)
+    return _json(Reply(True))
+
+
+def _sign_out(guard: Guard) -> bytes:
+    guard.sign_out()
     return _json(Reply(True))
 
 

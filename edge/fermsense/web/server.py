@@ -32,10 +32,8 @@ def start(daemon: "Daemon", closing: ExitStack) -> None:
     app = make_app(daemon.node, daemon.answer)
     # Waitress warns whenever requests queue, as they do each time a browser loads the page.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    channels: dict[int, Any] = {}
     server = create_server(
         app,
-        map=channels,
         sockets=[_listen(settings)],
         threads=_WORKERS,
         connection_limit=_MOST_CONNECTIONS,
@@ -51,7 +49,7 @@ def start(daemon: "Daemon", closing: ExitStack) -> None:
     )
     thread = threading.Thread(target=server.run, name="page", daemon=True)
     thread.start()
-    closing.callback(_stop, server, channels, thread)
+    closing.callback(_stop, server, thread)
     log.info("The page is at http://%s/", settings.listen)
 
 
@@ -69,12 +67,12 @@ def _listen(settings: WebSettings) -> socket.socket:
     return listener
 
 
-def _stop(server: Any, channels: dict[int, Any], thread: threading.Thread) -> None:
+def _stop(server: Any, thread: threading.Thread) -> None:
     """Sockets are closed on their own thread, which ends once it has none."""
 
     def hang_up() -> None:
-        for channel in list(channels.values()):
-            channel.handle_close()
+        for client in list(server.active_channels.values()):
+            client.handle_close()
         server.close()
 
     server.trigger.pull_trigger(hang_up)

@@ -5,6 +5,7 @@ import { switchLanguage, t } from "./lib/language.js";
 import { follow, live, refresh } from "./lib/live.js";
 import { html, render } from "./lib/preact.js";
 import { currentRoute, link } from "./lib/route.js";
+import { grouped } from "./parts/alarm-list.js";
 import { Button, Notice, Quiet, Simulated } from "./parts/basics.js";
 import { Icon } from "./parts/icons.js";
 import { reportFailure } from "./parts/toast.js";
@@ -71,7 +72,7 @@ const ClockNotice = () => html`
 function App() {
   const route = currentRoute();
   const health = live.signedOut ? null : live.overview?.health;
-  const waiting = health?.alarms.filter((alarm) => !alarm.acknowledged).length;
+  const waiting = grouped(health?.alarms).filter(([alarm]) => !alarm.acknowledged).length;
   const stale = health ? live.lost || live.stalled : live.failed && !live.signedOut;
   document.documentElement.lang = t("en", "zh-CN");
   document.title = `${waiting ? `(${waiting}) ` : ""}${health ? `${health.node} · ` : ""}fermsense`;

@@ -61,10 +61,10 @@ function received(text) {
   return { overview, advancedAt, receivedAt: Date.now(), failed: false, signedOut: false };
 }
 
-/** Give a command. Once this resolves, the page shows its effects. */
-export async function command(name, fields) {
+/** Give a command, once for each set of fields. When this resolves, the page shows the effects. */
+export async function command(name, ...fieldSets) {
   try {
-    return await post("commands", { command: name, ...fields });
+    for (const fields of fieldSets) await post("commands", { command: name, ...fields });
   } finally {
     live.changes += 1;
     await refresh();

@@ -96,9 +96,14 @@ const RESULTS = [
   ["{} of {} does not go with the other inputs as it did in training", "{1}为 {2}，与其他输入的关系和训练数据不符"],
   ["too few recent readings of {}", "{1}近期读数太少"],
   ["outside the model's training range", "超出模型的训练范围"],
+  ["the inputs together are unlike the training data", "各输入的组合与训练数据不同"],
+  ["the batch is much younger than any lab sample in training", "批龄远小于训练数据中最早的取样时刻"],
   ["{} outside the training range", "{1}超出训练范围"],
   ["the batch is older than any in training ({} h)", "批次时长超过所有训练批次（{1} 小时）"],
   ["the last {} lab values are far from the model; check the probes, or retrain", "最近 {1} 个化验值与模型相差很大，请检查传感器或重新训练"],
+  ["{} {} ± {} [fallback, simulated]", "{1} {2} ± {3}（备用模型，模拟）"],
+  ["{} {} ± {} [fallback]", "{1} {2} ± {3}（备用模型）"],
+  ["{} {} ({} confident)", "{1} {2}（置信度 {3}）"],
   ["{} {} ± {} [simulated]", "{1} {2} ± {3}（模拟）"],
   ["{} {} ± {}", "{1} {2} ± {3}"],
 ];
@@ -106,8 +111,25 @@ const RESULTS = [
 const NODE = [
   ["{} °C for {} h", "{1} °C 已持续 {2} 小时"],
   ["{} MB free", "剩余 {1} MB"],
+  ["{}, serial number {}, firmware {}", "{1}，序列号 {2}，固件 {3}"],
+  ["[Errno {}] Connection refused", "连接被拒绝"],
+  ["timed out", "连接超时"],
   ["connecting", "正在连接"],
   ["none of its channels gives a valid reading", "所有通道都没有有效读数"],
 ];
 
-export const PHRASES = [...ACCESS, ...BATCHES, ...CLOCK, ...BENCH, ...RESULTS, ...NODE];
+const INSTRUMENTS = [
+  ["Port {} does not exist. Plug the adapter in, and use a name that `fermsense check` lists.", "串口 {1} 不存在。请插好转换器，并使用 fermsense check 列出的名称。"],
+  ["Port {} may not be opened by this user. Run {} and log in again.", "当前用户无权打开串口 {1}。请执行 {2} 后重新登录。"],
+  ["Port {} is in use. Stop the program that holds it, which may be a running fermsense.", "串口 {1} 已被占用。请停止占用它的程序，可能是另一个 fermsense。"],
+  ["Port {} is not a serial port, or refuses this baud rate or parity. Check port, baud and parity.", "{1} 不是串口，或不支持该波特率或校验位。请检查 port、baud 和 parity。"],
+  ["Port {} stopped working. Check its USB cable and power; it is reopened as soon as it is back.", "串口 {1} 已中断。请检查 USB 线和供电，恢复后会自动重连。"],
+  ["No reading from unit {} on {} at {}.", "{2}（{3}）上的从站 {1} 没有读数。"],
+  ["The unit is silent. Check its power, unit number and baud rate, and swap wires A and B.", "从站无应答。请检查供电、站号和波特率，并尝试对调 A、B 线。"],
+  ["Replies arrive damaged. Check baud and parity, the shield and the 120 Ω terminators, and that no two devices share a unit number.", "应答数据损坏。请检查波特率、校验位、屏蔽层和 120 Ω 终端电阻，并确认站号没有重复。"],
+  ["The unit rejects the read. Check function, address and count against its manual (40001 there is address 0), and try a smaller max_read.", "从站拒绝读取。请对照手册检查功能码、地址和数量（手册中的 40001 即地址 0），或调小 max_read。"],
+  ["The unit is busy or has failed. Restart it if this lasts.", "从站忙或故障，若持续请重启。"],
+  ["No {} answers on {} at {}.", "{2}（{3}）上的 {1} 无应答。"],
+];
+
+export const PHRASES = [...ACCESS, ...BATCHES, ...CLOCK, ...BENCH, ...INSTRUMENTS, ...RESULTS, ...NODE];

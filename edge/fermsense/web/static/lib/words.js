@@ -69,9 +69,9 @@ export const roleName = glossary({
 
 /** Names that users choose. The customary ones are translated. */
 export const term = glossary({
-  top: ["top", "上层"],
-  middle: ["middle", "中层"],
-  bottom: ["bottom", "下层"],
+  top: ["Top", "上层"],
+  middle: ["Middle", "中层"],
+  bottom: ["Bottom", "下层"],
   yield: ["Yield", "出酒率"],
   grade: ["Grade", "等级"],
   moisture: ["Moisture", "水分"],
@@ -86,6 +86,8 @@ export const term = glossary({
   kind: ["Kind", "种类"],
   potato: ["potato", "马铃薯"],
   corn: ["corn", "玉米"],
+  "potato starch": ["potato starch", "马铃薯淀粉"],
+  "corn starch": ["corn starch", "玉米淀粉"],
   cassava: ["cassava", "木薯"],
   cells_g_l: ["Cells", "菌体浓度"],
   light_lux: ["Light", "光照"],

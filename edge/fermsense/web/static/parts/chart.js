@@ -74,7 +74,7 @@ function draw(holder, traces, { width, height, overlay, setPointer }) {
   const crosses = traces.filter((trace) => trace.mark === "crosses");
   const options = {
     width, height, series, bands,
-    padding: [8, 12, 0, 0],
+    padding: [8, 16, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false } },
     scales: { x: { time: false } },
@@ -99,7 +99,8 @@ function seriesOf({ mark = "line", colour, dash = [], width = 2.2, x }) {
     crosses: { show: false },
   }[mark];
   const scaled = dash.map((length) => length * devicePixelRatio);
-  return { stroke, points, width, dash: scaled, ...(mark !== "line" && { paths: () => null }) };
+  // Rejected readings may lie anywhere, and must not flatten the curves.
+  return { stroke, points, width, auto: mark !== "crosses", dash: scaled, ...(mark !== "line" && { paths: () => null }) };
 }
 
 /** Lends `work` a pen that draws in the data's units, within the plot's frame. */
@@ -116,6 +117,7 @@ function paint(plot, work) {
   ctx.setLineDash([]);
   work({
     at,
+    range: plot.scales.y,
     line(from, to, colour, width) {
       Object.assign(ctx, { strokeStyle: css(colour), lineWidth: width * devicePixelRatio });
       ctx.beginPath();
@@ -132,10 +134,14 @@ function paint(plot, work) {
   ctx.restore();
 }
 
+const CROSS = [[[-3, -3], [3, 3]], [[-3, 3], [3, -3]]];
+const arrowhead = (inwards) => [-4, 4].map((side) => [[0, inwards], [side, 6 * inwards]]);
+
+/** A point beyond the frame becomes an arrowhead at its edge. */
 function drawCrosses(pen, { x, y, colour }) {
   x.forEach((each, index) => {
-    for (const lean of [3, -3]) {
-      pen.line(pen.at([each, y[index]], [-3, -lean]), pen.at([each, y[index]], [3, lean]), colour, 1.4);
-    }
+    const shown = Math.min(Math.max(y[index], pen.range.min), pen.range.max);
+    const strokes = shown === y[index] ? CROSS : arrowhead(Math.sign(y[index] - shown));
+    for (const [from, to] of strokes) pen.line(pen.at([each, shown], from), pen.at([each, shown], to), colour, 1.4);
   });
 }

@@ -28,7 +28,7 @@ export function ResultReadout({ result, name = term(result.target), children }) 
         : html`<p class="fault"><${Badge} tone="warning">${statusName(result.status)}<//></p>`}
       <div class="small-print">
         ${result.status === "fallback" && html`<${Badge} tone="warning">${statusName("fallback")}<//>`}
-        ${result.low != null && html`<span>${t("90 % interval", "90% 置信区间")}</span>`}
+        ${result.low != null && html`<span>${t("90 % interval", "90% 预测区间")}</span>`}
         ${answered && result.classes && html`<span>${t("chosen from ", "候选：")}${listed(result.classes.map(term))}</span>`}
         ${result.reason && html`<span>${translate(result.reason)}</span>`}
         ${children}

@@ -5,7 +5,7 @@ import { t } from "../lib/language.js";
 import { command, live } from "../lib/live.js";
 import { html, useState } from "../lib/preact.js";
 import { causeName } from "../lib/words.js";
-import { AlarmList, particulars, StationLink } from "../parts/alarm-list.js";
+import { AlarmList, grouped, particulars, StationLink } from "../parts/alarm-list.js";
 import { Badge, Button, Card, Pending, Quiet, Table } from "../parts/basics.js";
 import { openForm } from "../parts/form.js";
 import { Icon } from "../parts/icons.js";
@@ -16,12 +16,12 @@ const acknowledgeAll = () => openForm({
   text: t("They stay listed until their cause is gone.", "确认后报警仍会显示，直到故障消除。"),
   action: t("Acknowledge", "确认"),
   done: t("Acknowledged", "已确认"),
-  submit: () => command("acknowledge"),
+  submit: () => command("acknowledge", {}),
 });
 
 export function Alarms() {
   const open = live.overview.health.alarms;
-  const waiting = open.filter((alarm) => !alarm.acknowledged);
+  const waiting = grouped(open).filter(([alarm]) => !alarm.acknowledged);
   return html`
     <div class="page">
       <div class="heading">
@@ -42,7 +42,7 @@ function Cleared({ open }) {
   const rows = history.data?.filter((alarm) => alarm.cleared).map((alarm) => [
     html`<${StationLink} station=${alarm.station} />`,
     html`<${Badge} tone=${alarm.severity}>${causeName(alarm.cause)}<//>`,
-    html`<span class="wrap">${particulars(alarm)}</span>`,
+    html`<span class="wrap">${particulars([alarm])}</span>`,
     localTime(alarm.raised),
     alarm.acknowledged ? localTime(alarm.acknowledged) : NONE,
     duration(seconds(alarm.cleared) - seconds(alarm.raised)),

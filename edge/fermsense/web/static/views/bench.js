@@ -22,7 +22,7 @@ export function Bench({ state, route }) {
   const answer = useApi(name && "sample", { station: state.id, sample: name }, stamp);
   return html`
     <div class="page">
-      <${StationHeading} state=${state} subtitle=${state.instrument} />
+      <${StationHeading} state=${state} subtitle=${translate(state.instrument ?? "")} />
       ${state.problem && html`<${Notice} tone="critical">${translate(state.problem)}<//>`}
       <div class="columns bench">
         <${Guide} state=${state} />

@@ -34,7 +34,7 @@ export function Cellar() {
   const outlineOf = (state) => outlines?.find((each) => each.batch === state.batch?.name);
   const find = t("Find a station", "查找工位");
   return html`
-    <div class="cellar ${dense ? "dense" : ""}">
+    <div class="cellar ${dense ? "dense" : stations.length <= SEARCHABLE ? "few" : ""}">
       <div class="toolbar">
         <${Choice} options=${options} value=${filter} onChange=${setFilter} />
         ${stations.length > SEARCHABLE && html`

@@ -86,7 +86,7 @@ function Forecasts({ detail }) {
     const column = (name) => forecasts.map(({ result }) => (typeof result[name] === "number" ? result[name] : null));
     const actual = batch.outcomes?.[last?.target];
     return [
-      { label: t("90 % interval", "90% 置信区间"), mark: "band", colour: "interval", x, low: column("low"), high: column("high") },
+      { label: t("90 % interval", "90% 预测区间"), mark: "band", colour: "interval", x, low: column("low"), high: column("high") },
       { label: t("forecast", "预测值"), colour: "line-0", x, y: column("prediction") },
       typeof actual === "number" && { label: t("actual", "实际值"), mark: "rings", colour: "ink", x: [x.at(-1)], y: [actual] },
     ].filter(Boolean);

@@ -94,7 +94,7 @@ function Estimates({ trace, unit }) {
     const [x, lab] = [trace?.time_h, trace?.lab ?? []];
     const estimated = trace?.prediction.some((value) => value != null);
     return [
-      estimated && { label: t("90 % interval", "90% 置信区间"), mark: "band", colour: "interval", x, low: trace.low, high: trace.high },
+      estimated && { label: t("90 % interval", "90% 预测区间"), mark: "band", colour: "interval", x, low: trace.low, high: trace.high },
       estimated && { label: t("estimate", "估计值"), colour: "line-0", x, y: trace.prediction },
       lab.length && { label: t("lab values", "化验值"), mark: "rings", colour: "line-1", x: lab.map((each) => each.time_h), y: lab.map((each) => each.value) },
     ].filter(Boolean);

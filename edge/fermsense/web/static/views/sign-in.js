@@ -17,6 +17,7 @@ export function SignIn() {
   return html`
     <form class="card sign-in" onSubmit=${onSubmit}>
       <h1>${t("Sign in", "登录")}</h1>
+      <input type="text" autocomplete="username" value="fermsense" readonly hidden />
       <label class="field">
         <span>${t("Password", "密码")}</span>
         <input name="password" type="password" autocomplete="current-password" maxlength="200" required autofocus />

@@ -5,15 +5,15 @@ import { live } from "../lib/live.js";
 import { html } from "../lib/preact.js";
 import { link } from "../lib/route.js";
 import { causeName, faultName, statusName, term } from "../lib/words.js";
-import { byUrgency } from "../parts/alarm-list.js";
+import { grouped } from "../parts/alarm-list.js";
 import { Simulated } from "../parts/basics.js";
 import { lineStyle } from "../parts/chart.js";
 import { Icon } from "../parts/icons.js";
 import { dayName, probeOrder, Trend } from "../parts/pit-figures.js";
-import { figures, resultText } from "../parts/result.js";
+import { figures } from "../parts/result.js";
 
 function Tile({ state, corner, idle, children }) {
-  const [worst, ...others] = byUrgency(state.alarms);
+  const [worst, ...others] = grouped(state.alarms).map(([first]) => first);
   const look = worst ? `alarmed ${worst.severity} ${worst.acknowledged ? "" : "waiting"}` : idle ? "idle" : "";
   return html`
     <a class="tile ${look}" href=${link("station", { station: state.id })}>
@@ -133,7 +133,7 @@ export function BenchTile({ state, dense }) {
       ${sample && html`<p class="caption">${sample.name}</p>`}
       ${!dense && html`
         <div>
-          ${results.slice(0, 4).map((result) => html`<${Line} name=${term(result.target)}>${resultText(result)}<//>`)}
+          ${results.slice(0, 4).map((result) => html`<${Line} name=${term(result.target)}>${figures(result)[0]} <small>${result.unit}</small><//>`)}
           ${unanswered && html`<${Line} name=${statusName(unanswered.status)} />`}
         </div>`}
       <footer>
