@@ -1,0 +1,1 @@
+"""Setting a node up: its first configuration, and the check of its wiring."""
