@@ -14,9 +14,9 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "benchmarks.md"
 PREFIX = "bench_"
 INTRODUCTION = """# Benchmarks
 
-`python -m benchmarks` reruns everything and rewrites this page; `python -m benchmarks NAME` reruns one section.
-Each baseline runs beside the product, and the ratio is ours over the baseline's. Times are from one core of an
-{machine} computer with Python {python}, not from a Raspberry Pi, so read them as ratios.
+`python -m benchmarks` reruns everything and rewrites this page; `python -m benchmarks NAME` reruns one
+section. Each baseline runs beside the product, and the ratio is ours over the baseline's. Times are from one
+core of an {machine} computer with Python {python}, not from a Raspberry Pi, so read them as ratios.
 """
 
 

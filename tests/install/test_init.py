@@ -5,9 +5,11 @@ import msgspec
 import pytest
 
 from fermsense.config import NodeSettings, load_config
+from fermsense.mqtt.settings import MqttSettings
 from fermsense.panel import PanelSettings
 from fermsense.setup.starter import SERVICE_CONFIG, starter_config
 from fermsense.stations.pit.settings import PitAlarmSettings, PitSettings
+from fermsense.web.settings import WebSettings
 
 KINDS = ["pit", "reactor", "spectrometer"]
 
@@ -38,7 +40,17 @@ def test_the_service_keeps_its_data_where_it_may_write():
     assert 'port = "/dev/serial/by-id/found"' in text
 
 
-@pytest.mark.parametrize("table", [NodeSettings, PitSettings, PitAlarmSettings, PanelSettings])
-def test_the_manual_has_every_key(table):
-    page = (Path(__file__).resolve().parents[2] / "docs/configuration.md").read_text()
-    assert [key.name for key in msgspec.structs.fields(table) if f"`{key.name}`" not in page] == []
+@pytest.mark.parametrize(
+    ("table", "page"),
+    [
+        (NodeSettings, "configuration"),
+        (PitSettings, "configuration"),
+        (PitAlarmSettings, "alarms"),
+        (PanelSettings, "alarms"),
+        (MqttSettings, "fleet"),
+        (WebSettings, "page"),
+    ],
+)
+def test_the_manual_has_every_key(table, page):
+    named = re.findall(r"`(\w+)[` ]", (Path(__file__).resolve().parents[2] / f"docs/{page}.md").read_text())
+    assert [key.name for key in msgspec.structs.fields(table) if key.name not in named] == []

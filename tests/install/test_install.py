@@ -32,7 +32,8 @@ BAD_START = """
 def _run(self):
     import sqlite3
     from fermsense.store.store import FILE_NAME
-    sqlite3.connect(load_config(self._path).node.data_dir / FILE_NAME).executescript("PRAGMA user_version = 99")
+    database = sqlite3.connect(load_config(self._path).node.data_dir / FILE_NAME)
+    database.executescript("PRAGMA user_version = 99")
     raise RuntimeError("a bad release")
 Supervisor.run = _run
 """
