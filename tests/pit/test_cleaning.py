@@ -181,3 +181,27 @@ def test_the_heaps_removal_is_false_and_its_daily_swings_are_not(shared):
     assert curves["T11"].outlier[-1]
     assert curves["T31"].outlier[-1]
     assert max(curve.outlier.mean() for curve in curves.values()) < 0.01
+
+
+def worst_error(hours, read):
+    curve = clean(noisy(hours, read))
+    return np.abs(curve.at(HOURS) - shape(HOURS)).max()
+
+
+def test_a_probe_that_went_out_during_a_gap_costs_only_those_hours():
+    read = shape(HOURS)
+    read[1138:1153] = 18 - 0.4 * np.arange(15)
+    heard = (HOURS < 1108) | (HOURS >= 1138)
+    assert worst_error(HOURS[heard], read[heard]) < 0.3
+
+
+def test_a_probe_that_came_back_without_a_jump_does_not_cost_the_start():
+    read = shape(HOURS)
+    read[38:54] -= np.linspace(4.5, 0, 16)
+    assert worst_error(HOURS, read) < 0.3
+
+
+def test_a_probe_still_warming_to_the_pit_does_not_set_the_start():
+    read = shape(HOURS)
+    read[:4] -= (2.4, 1.8, 1.2, 0.6)
+    assert worst_error(HOURS, read) < 0.3

@@ -1,6 +1,7 @@
 """Finds stretches of readings that begin or end with a jump: a probe taken out, or put in late."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,8 @@ SLOPE_READINGS = 8
 HOURS_PER_DEGREE = 24.0
 HOURS_PER_BREAK = 2.0
 LOOK_BACK_STRETCHES = 40
+# So many cuts, this far apart, on either side of a jump.
+SEAMS, SEAM_H = 3, 9
 # A jump upwards at the end is believed once it has lasted this long, and long enough for its height.
 SUSTAINED_READINGS = 4
 FASTEST_RISE_C_PER_H = 2.0
@@ -36,11 +39,13 @@ def without_excursions(hours: Floats, values: Floats, habits: Habits) -> Mask:
     steps, spans = np.diff(values), np.diff(hours)
     trend = median_of_five(np.concatenate(([0, 0], steps / spans, [0, 0])))
     limit = max(LEAST_JUMP_C, habits.spike_limit, 4 * quantile(np.abs(steps), 0.75))
-    jumps = np.minimum(np.abs(steps - trend * spans), np.abs(steps)) > limit + DRIFT_C_PER_H * (spans - 1)
+    leaps = np.abs(steps) > limit + DRIFT_C_PER_H * (spans - 1)
+    jumps = leaps & (np.abs(steps - trend * spans) > limit + DRIFT_C_PER_H * (spans - 1))
     if not jumps.any():
         return np.ones(len(values), dtype=bool)
 
-    starts = np.flatnonzero(np.concatenate(([True], jumps)))
+    seams = _seams(jumps, habits) | (leaps & (spans > SEAM_H))
+    starts = np.flatnonzero(np.concatenate(([True], jumps | seams)))
     stops = np.append(starts[1:], len(values))
     jump_before = np.concatenate(([0], steps * jumps, [0]))
     reach = np.minimum(stops - starts - 1, SLOPE_READINGS)
@@ -49,14 +54,27 @@ def without_excursions(hours: Floats, values: Floats, habits: Habits) -> Mask:
     worth_h = (stops - starts) * habits.spacing_h
 
     chain = _best_chain(heads, tails, worth_h.tolist())
+    believed = np.repeat(np.isin(np.arange(len(starts)), chain), stops - starts)
     # Overheating matters most while it happens, before later readings can vouch for it.
-    for stretch in range(chain[-1] + 1, len(starts)):
-        part = slice(starts[stretch], stops[stretch])
-        if _is_sustained_rise(hours[part], values[part], tails[chain[-1]].value):
-            chain.append(stretch)
-    believed = np.zeros(len(starts), dtype=bool)
-    believed[chain] = True
-    return np.repeat(believed, stops - starts)
+    level, end = tails[chain[-1]].value, stops[chain[-1]]
+    for part in np.split(np.arange(end, len(values)), np.flatnonzero(jumps[end:]) + 1):
+        if _is_sustained_rise(hours[part], values[part], level):
+            believed[part], level = True, values[part[-1]]
+    return believed
+
+
+def _seams(jumps: Mask, habits: Habits) -> Mask:
+    """Where else to cut: an excursion may have a jump at one end only, if the air was as warm as the pit."""
+    seams = np.zeros(len(jumps), dtype=bool)
+    apart = max(round(SEAM_H / habits.spacing_h), 2)
+    edges = [-1, *np.flatnonzero(jumps).tolist(), len(jumps)]
+    for before, after in pairwise(edges):
+        reach = min((after - before) // 2, SEAMS * apart + 1)
+        if before >= 0:
+            seams[before + apart : before + reach : apart] = True
+        if after < len(jumps):
+            seams[np.arange(after - apart, after - reach, -apart)] = True
+    return seams
 
 
 def _edges(hours: Floats, values: Floats, ends: Ints, inner: Ints, jumps: Floats) -> list[_Edge]:
@@ -70,6 +88,9 @@ def _edges(hours: Floats, values: Floats, ends: Ints, inner: Ints, jumps: Floats
 def _mismatch(tail: _Edge, head: _Edge) -> float:
     """The degrees between two stretches that neither one's trend explains."""
     span, change = head.hour - tail.hour, head.value - tail.value
+    if not (tail.jump and head.jump):
+        # At a seam the slope may be the air's, so only a level match will do.
+        return 0.0 if abs(change) <= LEAST_JUMP_C / 2 + DRIFT_C_PER_H * span / 4 else np.inf
     low, high = sorted((tail.slope * span, head.slope * span))
     # A jump away and a jump back mark a probe that was taken out and returned.
     returned = min(abs(tail.jump), abs(head.jump)) if tail.jump * head.jump < 0 else 0.0
@@ -85,7 +106,10 @@ def _best_chain(heads: list[_Edge], tails: list[_Edge], worth_h: list[float]) ->
         best, link = 0.0, -1
         for earlier in reversed(range(max(0, stretch - LOOK_BACK_STRETCHES), stretch)):
             if scores[earlier] > best:
-                price = HOURS_PER_BREAK + HOURS_PER_DEGREE * _mismatch(tails[earlier], head)
+                unbroken = earlier == stretch - 1 and not head.jump
+                price = (
+                    0 if unbroken else HOURS_PER_BREAK + HOURS_PER_DEGREE * _mismatch(tails[earlier], head)
+                )
                 if (score := scores[earlier] - price) > best:
                     best, link = score, earlier
         scores.append(best + worth_h[stretch])
@@ -97,5 +121,6 @@ def _best_chain(heads: list[_Edge], tails: list[_Edge], worth_h: list[float]) ->
 
 
 def _is_sustained_rise(hours: Floats, values: Floats, before: float) -> bool:
-    rise, lasted_h = quantile(values, 0.5) - before, hours[-1] - hours[0] + 1
-    return bool(len(values) >= SUSTAINED_READINGS and 0 < rise <= FASTEST_RISE_C_PER_H * lasted_h)
+    if len(values) < SUSTAINED_READINGS:
+        return False
+    return bool(0 < quantile(values, 0.5) - before <= FASTEST_RISE_C_PER_H * (hours[-1] - hours[0] + 1))

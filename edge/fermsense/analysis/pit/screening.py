@@ -27,7 +27,7 @@ def screen(hours: Floats, values: Floats) -> tuple[Mask, Habits]:
     if len(kept) >= FEWEST_READINGS:
         kept = kept[_without_spikes(hours[kept], values[kept], habits_of(hours[kept], values[kept]))]
     habits = habits_of(hours[kept], values[kept])
-    for test in (_without_frozen, without_excursions, _without_dips, _without_settling):
+    for test in (_without_frozen, without_excursions, _without_dips, _without_settling, _without_insertion):
         if len(kept) >= FEWEST_READINGS:
             kept = kept[test(hours[kept], values[kept], habits)]
     believed = np.zeros(len(values), dtype=bool)
@@ -83,6 +83,16 @@ def _without_settling(hours: Floats, values: Floats, habits: Habits) -> Mask:
         returning = int(np.cumprod(np.abs(after[:SETTLING_H]) > least).sum())
         believed[last + 1 - leaving : last + 1 + returning] = False
     return believed
+
+
+def _without_insertion(hours: Floats, values: Floats, habits: Habits) -> Mask:
+    """Drops the first few hours if they move by a degree, and the curve is then at rest."""
+    steps = np.diff(values[: 2 * SETTLING_H + 1])
+    moving = np.abs(steps) > habits.spike_limit / 2
+    settled = int(np.cumprod(moving).sum())
+    at_rest = len(steps) > settled + 2 and quantile(np.abs(steps[settled:]), 0.5) < habits.spike_limit / 4
+    inserted = hours[settled] - hours[0] <= SETTLING_H and abs(values[settled] - values[0]) > LEAST_DIP_C
+    return np.arange(len(values)) >= (settled if at_rest and inserted else 0)
 
 
 def _level_peaks(values: Floats, width: int) -> Floats:
