@@ -6,6 +6,10 @@ Mosquitto is on loopback. The bare loop is pyserial, one synced SQLite commit an
 are watched through `/proc` for a minute after they settle; the daemon's CPU figure also has its hourly work
 spread over it. Memory is read after the page has been used. Start-up times are medians of five, with compiled
 bytecode.
+
+The memory target is missed. Python and the libraries take about 40 MiB before any of our code loads; our code
+adds about 6, and the model, the pits, the threads and the first use of BLAS the rest. About 21 MiB of the
+total is libraries' files, which the system shares and can drop, so the private part is given too.
 """
 
 import os
@@ -31,10 +35,13 @@ from tests.support.waiting import free_port, wait_until
 PITS, REGISTERS, WATCH_S = 100, 300, 60
 FERMSENSE = Path(sys.executable).with_name("fermsense")
 BARE = "bare loop"
+LIBRARIES = """
+import sqlite3, sys, fermsense, numpy, paho.mqtt.client, serial, msgspec, click, bottle, waitress
+sys.stdin.read()"""
 
 
 def usage(pid):
-    """CPU seconds, bytes written to disk, and resident MiB."""
+    """CPU seconds, bytes written to disk, resident MiB, and private MiB."""
     fields = dict(
         line.split(":")
         for name in ("io", "status")
@@ -45,7 +52,14 @@ def usage(pid):
         sum(int((task / "schedstat").read_text().split()[0]) for task in Path(f"/proc/{pid}/task").iterdir())
         / 1e9
     )
-    return cpu, int(fields["write_bytes"]), int(fields["VmRSS"].split()[0]) / 1024
+    resident, private = (int(fields[name].split()[0]) / 1024 for name in ("VmRSS", "RssAnon"))
+    return cpu, int(fields["write_bytes"]), resident, private
+
+
+def libraries_mib():
+    with subprocess.Popen([sys.executable, "-c", LIBRARIES], stdin=subprocess.PIPE) as idle:
+        time.sleep(2)
+        return usage(idle.pid)[2]
 
 
 def watch(pid, device, subscriber):
@@ -157,9 +171,9 @@ def live(folder, hourly_s):
             time.sleep(5)
             cpu, written = watch(daemon.process.pid, device, subscriber)
             times = [parse_time(each["time"]) for each in subscriber.heard("readings")]
-            for path in ("", "api/overview", "api/pit?station=P0", "metrics"):
+            for path in ("", "api/overview", "api/outlines", "api/pit?station=P0", "metrics"):
                 urllib.request.urlopen(f"http://{page}/{path}").read()
-            mib = usage(daemon.process.pid)[2]
+            mib, private_mib = usage(daemon.process.pid)[2:]
             python_s = seconds_for(sys.executable, "-c", "pass")
             commands = {
                 name: seconds_for(FERMSENSE, *name.split(), *extra)
@@ -172,6 +186,8 @@ def live(folder, hourly_s):
     late = round(times[-1] - times[0]) + 1 - len(times)
     import_s = seconds_for(sys.executable, "-c", "import fermsense, numpy, paho.mqtt.client")
     yield Figure("Resident memory", mib, "MiB", bare_mib, BARE, "at most 48", mib <= 48)
+    yield Figure("The same", mib, "MiB", libraries_mib(), "importing the libraries")
+    yield Figure("Its private part", private_mib, "MiB")
     yield Figure("CPU per 1,000 readings", cpu, "s", bare_cpu, BARE, "at most 6 times", cpu <= 6 * bare_cpu)
     yield Figure("Disk writes per reading", written, "bytes", bare_bytes, BARE, "at most 60", written <= 60)
     yield Figure(

@@ -8,8 +8,9 @@ weighing and distilling add their noise. Batches that a model calls `outside` ar
 calibrated on 200 batches and tested on 400 covers 90 % give or take 2.6 points by chance alone, so about one
 site in twelve will fall outside the target.
 
-Where a site misses half of M3's errors: 200 grades say much less than 200 yields, the ceiling knows the
-charge and the daqu exactly where a model does not, and chance moves each site's share by about two points.
+The ceiling stays out of reach because 200 grades say much less than 200 yields, and because it knows the
+charge and the daqu exactly. Chance moves each site's share of wrong grades by about two points, so another
+site may miss half of M3's.
 
 For advice, the simulator ferments the proposed charge and the usual one with the same luck, 100 times in each
 of four seasons. Training time covers cleaning, every stage and all validation, but not files or the report.

@@ -190,7 +190,7 @@ def test_any_registers_give_finite_values_or_faults(preset, random):
         ({}, "describe the registers"),
         ({"preset": "monit"}, "choose from monnit"),
         ({"preset": "r4dcb08", "count": 9}, "has 8 channels"),
-        ({"preset": "r4dcb08", "offsets": {"t8": 1}}, "not a channel; did you mean"),
+        ({"preset": "r4dcb08", "offsets": {"t8": 1}}, "not a channel. Did you mean"),
         ({"preset": "r4dcb08", "block": [{"name": "t1", "address": 9}]}, "two channels are named 't1'"),
         ({"block": [{"name": "t", "address": 65535, "count": 2}]}, "beyond address 65535"),
         ({"block": [{"name": "t", "address": 0, "scale": 0}]}, "scale cannot be 0"),

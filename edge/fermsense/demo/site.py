@@ -64,11 +64,12 @@ class Site:
         return (self._time.monotonic() - self._inoculated) / HOUR
 
     def _temperatures(self, address: int, count: int) -> Sequence[int]:
-        hour, registers = self._time.monotonic() // HOUR, []
+        """Probes report hourly, so each register is followed by the hour of its reading."""
+        hour, registers = int(self._time.monotonic() // HOUR), []
         for each in self.pits.values():
             for series in each.batch.probes.values():
                 heard = np.flatnonzero(series.time_h == hour)
-                registers.append(round(10 * series.temperature[heard[0]]) if len(heard) else _NO_SENSOR)
+                registers += [round(10 * series.temperature[heard[0]]) if len(heard) else _NO_SENSOR, hour]
         return registers[address : address + count]
 
     def _reactor_inputs(self, address: int, count: int) -> Sequence[int]:
@@ -104,7 +105,14 @@ class Site:
             driver = "modbus"
             port = "receiver"
             poll_s = {poll_s}
-            block = [{{ name = "t", address = 0, count = {3 * len(PITS)}, scale = 0.1, missing = [0x8000] }}]
+            [[instrument.block]]
+            name = "t"
+            address = 0
+            count = {3 * len(PITS)}
+            stride = 2
+            scale = 0.1
+            stamp = {{ address = 1 }}
+            max_age_s = {2 * HOUR}
 
             [[instrument]]
             id = "transmitters"
@@ -122,7 +130,7 @@ class Site:
             id = "{REACTOR}"
             inputs = {{ {wiring(list(reactor.INPUTS), "transmitters.u")} }}
             model = {model("reactor")}
-            units = {{ {units} }}
+            units = {{ {reactor.TARGET} = "g/L", {units} }}
             cycle_s = {poll_s}
 
             [[spectrometer]]

@@ -1,6 +1,5 @@
 """What the drivers of probes share: channel names, calibration offsets and assembling a reading."""
 
-import difflib
 import math
 from collections import Counter
 from collections.abc import Iterable
@@ -8,6 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from fermsense.config_errors import suggest
 from fermsense.instruments.driver import InstrumentSettings
 from fermsense.reading import Reading
 
@@ -29,15 +29,9 @@ class ProbeSettings(InstrumentSettings, kw_only=True):
             raise ValueError(f"two channels are named {twice[0]!r}; rename one")
         for name, offset in self.offsets.items():
             if name not in uses:
-                raise ValueError(f"offsets names {name!r}, which is not a channel{nearest(name, uses)}")
+                raise ValueError(f"offsets names {name!r}, which is not a channel{suggest(name, uses)}")
             if not math.isfinite(offset):
                 raise ValueError(f"the offset of {name!r} must be a number, not {offset}")
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    """The end of a message about a misspelt name."""
-    matches = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
-    return f"; did you mean {matches[0]!r}?" if matches else ""
 
 
 def blank_reading() -> Reading:

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct, json
 
 from fermsense.analysis.model import Card
 from fermsense.clock import HOUR
@@ -104,9 +104,11 @@ class Api:
             raise NotFoundError(f"This node has no {kind} {query.station!r}.")
         return station.id
 
-    def _outlines(self, store: Store, _: Query) -> list[pit_view.Outline]:
+    def _outlines(self, store: Store, _: Query) -> list[Raw]:
+        """Each is encoded at once: a whole cellar's numbers would take megabytes as objects."""
         latest = (_batch(store, pit.id, None) for pit in self._node.config.pit)
-        return [pit_view.outline(store, batch) for batch in latest if batch and batch.ended_at is None]
+        running = (batch for batch in latest if batch and batch.ended_at is None)
+        return [Raw(json.encode(pit_view.outline(store, batch))) for batch in running]
 
     def _pit(self, store: Store, query: Query) -> pit_view.PitView:
         name = self._station(query, "pit")

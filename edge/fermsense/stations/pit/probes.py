@@ -1,6 +1,5 @@
 """A pit's probes as they read now, and the alarms that need no batch."""
 
-from collections import deque
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -31,7 +30,7 @@ class Probe:
         self._name = name
         self._pit = pit
         self._context = context
-        self._recent: deque[float] = deque(maxlen=_RECENT)
+        self._recent: list[float] = []
         self._taken: float | None = None
 
     def _sample(self) -> Sample:
@@ -59,7 +58,7 @@ class Probe:
         if sample.value is None:
             yield missing_reading(self._context, self._name, self._pit.probes[self._name], sample)
         elif sample.taken is not None and abs(sample.taken - (self._taken or -1e9)) > _SAME_READING_S:
-            self._recent.append(sample.value)
+            self._recent = [*self._recent, sample.value][-_RECENT:]
             self._taken = sample.taken
         yield from self._heat(sample)
         if sample.battery_v is None and sample.value is None:

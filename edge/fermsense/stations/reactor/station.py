@@ -245,15 +245,16 @@ class ReactorStation(Station[ReactorSettings]):
             for name, sample in self._samples().items()
         }
         batch, running, cycled = self._batches.latest, self._batches.running, self._current()
+        unit = units.get(self._target, "")
         state = ReactorState(
             inputs=inputs,
             target=self._target,
-            unit=units.get(self._target, ""),
+            unit=unit,
             batch=batch.info() if batch else None,
             running=running is not None,
             age_h=round(max(age_h(batch, batch.ended_at or now), 0), 2) if batch else None,
             age_uncertain=running is not None and self._age_uncertain(running),
-            result=cycled.result,
+            result=cycled.result and replace(cycled.result, unit=unit),
             shadow=cycled.shadow,
             result_age_s=round(now - self._cycled_at) if cycled.result else None,
             corrected=cycled.corrected,
