@@ -13,7 +13,7 @@ from tests.learning.test_adopt import powders, table, write_network
 from tests.support.benches import AXIS, save_mash_model
 from tests.support.nodes import DEMO_MODELS
 
-BATCHES = pit.simulate(12, seed=1, days=22)
+BATCHES = pit.simulate(24, seed=1, days=22)
 
 
 def _write(path, header, rows, encoding="utf-8"):
@@ -60,7 +60,7 @@ def scans(folder, shared):
     shutil.copy(shared / "formats/ocean/OceanOptics.spc", folder / "corn.spc")
     shutil.copy(shared / "formats/ocean/OceanOptics_period.jdx", folder / "potato.jdx")
     (folder / "scans").mkdir()
-    shutil.copy(shared / "formats/nirscan/innospectra_demo1.csv", folder / "scans")
+    shutil.copy(shared / "formats/nirscan/CalciumO1_229118_20180506_172815.csv", folder / "scans")
 
 
 def standards(folder):

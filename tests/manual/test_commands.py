@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,7 @@ from tests.support.waiting import free_port, wait_until
 # test_demo.py do the same in scratch folders.
 NOT_HERE = re.compile(r"(sudo|apt|install|cp|systemctl|mosquitto_passwd) |scripts/|mosquitto/")
 NEEDS_A_SITE = ("api", "fleet", "install", "pits", "quick-start.zh", "reactor", "spectrometer")
+# The afternoon of the manual's examples.
 NOW = START + 1.75 * DAY
 VIEWS = {"scan white": optics.white_tile, "scan dark": lambda nm: 0 * nm}
 
@@ -53,6 +55,7 @@ class Site:
         self.folder, self.port = folder, free_port()
         self.mash = view_of(spectra.mash(55, 1.8, 20, np.random.default_rng(0)))
         self.instrument = stack.enter_context(NironeSimulator(folder / "nir"))
+        self.instrument.range_nm = (900.0, 1700.0)
         stack.enter_context(ModbusSimulator(folder / "receiver", {1: lambda _, count: [2150] * count}))
         broker = stack.enter_context(Mosquitto(folder / "broker"))
         mqtt = f'[mqtt]\nurl = "{broker.url}"\nsite_key = "{"k" * 32}"\n'
@@ -65,7 +68,7 @@ class Site:
             config = write_config(
                 place, mqtt + tables, None, "allow_simulated_models = true", node_id=name, **options
             )
-            daemon = stack.enter_context(running(config, SteppedTime(NOW)))
+            daemon = stack.enter_context(running(config, SteppedTime(time.time() if is_fleet else NOW)))
             wait_until(lambda: daemon.publisher.link.connected)
             return daemon
 
@@ -81,7 +84,7 @@ class Site:
     def work_for_a_year(self):
         curves = self.cellar.node.store.curves
         for number, each in enumerate(desk.BATCHES):
-            start = NOW - 30 * DAY * (number + 1)
+            start = self.cellar.node.clock.now() // HOUR * HOUR - 30 * DAY * (number + 1)
             for probe, series in each.batch.probes.items():
                 hours = (start // HOUR + series.time_h).astype(np.int64)
                 on_loop(
@@ -134,17 +137,18 @@ class Shell:
 
     def collect(self, line, daemons):
         """It runs until it is stopped."""
-        with self.start(line) as collector:
+        with self.start(line, stderr=subprocess.PIPE) as collector:
             try:
+                assert "Collecting" in collector.stderr.readline()
                 for daemon in daemons:
                     daemon.node.clock.source.advance(15)  # Its next health shows how far its numbers go.
                     settle(daemon)
-                wait_until(lambda: (self.folder / "site.db-wal").exists())
                 count = sum(on_loop(each, each.node.store.journal.last_id) for each in daemons)
                 wait_for_count(str(self.folder / "site.db"), count)
             finally:
                 collector.terminate()
-        assert collector.returncode == 0
+                told = collector.stderr.read()
+        assert collector.returncode == 0, told
 
 
 def runnable(page):
@@ -152,7 +156,7 @@ def runnable(page):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("page", filter(runnable, PAGES))
+@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)])
 def test_the_commands_on_a_page_work(page, files, tmp_path):
     folder, name = shutil.copytree(files, tmp_path / "desk"), Path(page).stem
     for file_name, text in blocks(page, "csv") + blocks(page, "toml"):

@@ -14,6 +14,7 @@ from fermsense.commands import StartBatch
 from fermsense.simulator import pit, reactor
 from fermsense.simulator.modbus import ModbusSimulator
 from fermsense.simulator.nirscan import NirscanSimulator
+from fermsense.simulator.time import SteppedTime
 from fermsense.times import iso
 from tests.support.benches import bench_tables, save_mash_model, save_starch_model
 from tests.support.nodes import DEMO_MODELS, START, SteppedNode, pits, receiver, running, write_config
@@ -102,11 +103,11 @@ model = "{DEMO_MODELS}/reactor-demo.npz"
 {bench_tables(folder / "nirscan", models=models)}"""
 
 
-def _ferment(config):
+def _ferment(config, time):
     """Lays the curves in the store, and lets the node look at them once a day."""
     batches = pit.simulate(["healthy", "overheated", "healthy"], seed=3, days=DAYS, day_of_year=100)
     earlier = START - 30 * DAY
-    with SteppedNode(config) as node:
+    with SteppedNode(config, time) as node:
         with node.node.store.transaction():
             for (name, start), each in zip(
                 [(HOSTILE, START), (HOT, START), (HOT, earlier)], batches, strict=True
@@ -137,12 +138,12 @@ def plant(folder):
             :count
         ]
 
-    time = _ferment(write_config(folder, tables, node=node))
+    time = SteppedTime(START)
     with (
         ModbusSimulator(folder / "receiver", {1: lambda address, count: registers[address:][:count]}),
         ModbusSimulator(folder / "transmitters", {1: transmitters}),
         NirscanSimulator(folder / "nirscan") as spectrometer,
-        served(folder, tables, time, node=node) as site,
+        served(folder, tables, _ferment(write_config(folder, tables, node=node), time), node=node) as site,
     ):
         site.spectrometer, site.culture, spectrometer.scan_s = spectrometer, culture, 0.0
         _await_polls(site)
