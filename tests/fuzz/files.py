@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import zipfile
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ from fermsense.files.pits import read_pit_batches
 from fermsense.files.reactors import read_reactor_runs
 from fermsense.files.spectra import read_spectra
 from fermsense.times import iso, parse_time
-from tests.fuzz.mutation import TIMES, damaged, retyped
+from tests.fuzz.mutation import NUMERALS, TIMES, damaged, retyped
 
 FORMATS = Path(__file__).resolve().parents[3] / "shared" / "formats"
 OPTIONS = TableOptions(warn=len, timezone=UTC)
@@ -118,6 +119,15 @@ def tables(folder):
     yield make, _reader(folder)
 
 
+def _damaged_xml(text, rng):
+    """Mostly still well-formed, with one value changed."""
+    if rng.random() < 0.2:
+        return _damaged_text(text, rng)
+    value = rng.choice(list(re.finditer(r'(?<==")[^"]+|(?<=>)[^<]+', text)))
+    other = rng.choice((*NUMERALS, "XFD1048576", "A1:XFD1048576", "A0", "000", "0%", "s", "e", ""))
+    return text[: value.start()] + other + text[value.end() :]
+
+
 @contextmanager
 def workbooks(folder):
     import openpyxl
@@ -138,7 +148,7 @@ def workbooks(folder):
         )
         with zipfile.ZipFile(stream, "w") as archive:
             for each, text in parts.items():
-                archive.writestr(zipfile.ZipInfo(each), _damaged_text(text, rng) if each == name else text)
+                archive.writestr(zipfile.ZipInfo(each), _damaged_xml(text, rng) if each == name else text)
         return "curves", stream.getvalue()
 
     yield make, _reader(folder)
