@@ -130,6 +130,11 @@ def commit_ms_during_export(daemon, client):
     return busy_ms
 
 
+def pits_shown(client):
+    pits = client.get("/api/overview").json["stations"][:-2]
+    return sum(bool(pit["result"] and pit["probes"]["top"]["temperature"]) for pit in pits)
+
+
 def measure_site(scale):
     with tempfile.TemporaryDirectory() as folder:
         client, clock = Client(free_port()), SteppedTime(START + HOUR / 60)
@@ -137,10 +142,8 @@ def measure_site(scale):
             node = daemon.node
             wait_until(lambda: node.channels.heard("receiver") is not None)
             daemon.post(lambda: node.take("receiver", reading([25.0] * 3 * PITS * scale), clock.monotonic()))
-            wait_until(lambda: not node.busy, timeout=3000)
-            pits = client.get("/api/overview").json["stations"][:-2]
-            assert len(pits) == PITS * scale
-            assert all(pit["result"] and pit["probes"]["top"]["temperature"] for pit in pits)
+            clock.advance(node.stations["P0"].tick_s)
+            wait_until(lambda: pits_shown(client) == PITS * scale and not node.busy, timeout=300, pause=1)
             times = {path: timed(lambda p=path: client.get(p, **ROUTES[p])) for path in ROUTES}
             times[COMMAND] = timed(lambda: client.do("add_note", station="P1", text="tick"))
             return times, (commit_ms(daemon), commit_ms_during_export(daemon, client)) if scale == 1 else None
