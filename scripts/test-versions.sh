@@ -5,7 +5,7 @@
 #                                                                  NumPy 1.26 and tflite-runtime 2.14
 #        scripts/test-versions.sh newest PYTHON [PYTEST OPTIONS]   every test, on the Python 3.13 given
 #
-# Run scripts/test.sh first, for Debian's packages.
+# Run scripts/test.sh first, for Debian's packages and the usual environment.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 
@@ -13,10 +13,12 @@ source "$(dirname "$0")/environment.sh"
 oldest() {
     venv=${FERMSENSE_VENV:-$root/.venv-oldest}
     "${PYTHON:-python3.11}" -m venv "$venv"
-    "$venv/bin/pip" install --quiet --editable "$root[lab]" 'numpy==1.26.*' tflite-runtime==2.14.0 \
-        digi-xbee hypothesis openpyxl pytest pytest-timeout xlwt
+    "$venv/bin/pip" install --quiet --editable "$root[lab,demo]" 'numpy==1.26.*' tflite-runtime==2.14.0 \
+        digi-xbee hatchling hypothesis openpyxl pytest pytest-timeout xlwt
+    # Exporting needs ai-edge-litert, so the usual environment exports and the old one scores.
+    (cd "$root" && TFLITE_PYTHON=$venv/bin/python .venv/bin/pytest -q tests/learning/test_tflite.py)
     run_tests tests/{files,instruments,node,spectrometer} \
-        tests/learning/test_{atomic,machines,model_file,tflite}.py \
+        tests/learning/test_{atomic,machines,model_file}.py \
         tests/pit/test_{cleaning,features,model}.py \
         tests/reactor/test_{features,model,station}.py \
         tests/spectra/test_{axis,demo_models}.py "$@"
