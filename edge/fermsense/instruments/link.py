@@ -54,10 +54,6 @@ class Link:
         self.line = line
         self._port: serial.Serial | None = None
 
-    @property
-    def is_open(self) -> bool:
-        return self._port is not None
-
     def set_line(self, line: Line) -> None:
         """Change speed and framing, for devices that differ on one bus."""
         if line != self.line:

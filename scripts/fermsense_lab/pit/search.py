@@ -185,8 +185,10 @@ def _cut_at(regression: Candidate, cuts: tuple[float, ...]) -> Candidate:
 
 def _graded(regression: Candidate, labels: Ints) -> Candidate:
     """Learns where on the regression's scale each grade lies."""
-    logistic = LogisticRegression(C=100.0).fit(regression.held_out, labels)
-    slopes, offsets = logistic.coef_[:, 0], logistic.intercept_
+    # Stretching the input weakens the penalty a hundredfold; scikit-learn 1.10 renames the setting for it.
+    stretch = 10.0
+    logistic = LogisticRegression(max_iter=500).fit(stretch * regression.held_out, labels)
+    slopes, offsets = stretch * logistic.coef_[:, 0], logistic.intercept_
     if len(slopes) == 1:
         return regression.mapped(-slopes, -offsets)
     signs = pair_signs(len(slopes) * (len(slopes) - 1) // 2)
