@@ -28,21 +28,31 @@ batches_option = click.option(
 @table_options
 def clean(curves: Path, batches: Path | None, options: TableOptions) -> None:
     """Give each reading its cleaned temperature, and mark the false ones."""
+    import numpy as np
+
     from fermsense.analysis.pit.cleaning import judge_readings
     from fermsense.files.output import write_csv
 
-    rows: list[tuple[object, ...]] = []
-    positions: list[int] = []
+    names: list[tuple[str, str]] = []
+    parts, positions, total = [], [], 0
     for batch, probe, series, curve in _cleaned(curves, batches, options):
         count = len(series.time_h)
         cleaned, outlier = judge_readings(series, curve)
-        columns = (series.time_h, series.temperature, cleaned.round(4), outlier)
-        rows += zip([batch] * count, *(column.tolist() for column in columns), [probe] * count, strict=True)
-        positions += range(len(positions), len(rows)) if series.order is None else series.order.tolist()
+        columns = [np.full(count, len(names)), series.time_h, series.temperature, cleaned.round(4), outlier]
+        parts.append(np.rec.fromarrays(columns))
+        positions.append(total + np.arange(count) if series.order is None else series.order)
+        names.append((batch, probe))
+        total += count
     header = ["batch", "time_h", "temperature", "cleaned", "outlier"]
-    header += ["probe"] * any(row[-1] for row in rows)
-    order = sorted(range(len(rows)), key=positions.__getitem__)
-    write_csv(sys.stdout, header, (rows[index][: len(header)] for index in order))
+    header += ["probe"] * any(probe for _, probe in names)
+    # Rows become Python objects a few at a time: all at once they would take several times the memory.
+    readings, order = np.concatenate(parts), np.argsort(np.concatenate(positions), kind="stable")
+    rows = (
+        (names[source][0], *values, names[source][1])[: len(header)]
+        for some in np.array_split(order, total // 10_000 + 1)
+        for source, *values in readings[some].tolist()
+    )
+    write_csv(sys.stdout, header, rows)
 
 
 @click.command()
