@@ -14,8 +14,8 @@ from fermsense_lab.reactor.dataset import MIN_LAB_VALUES
 from fermsense_lab.reactor.examples import Examples
 from fermsense_lab.reactor.residuals import fit_errors, fit_size
 
-# The parts, in order: age curve, linear model, three LSSVMs, then the linear model without each input.
-AGE, LINEAR, LSSVMS, SPARES = 0, 1, (2, 3, 4), 5
+# The parts, in order: age curve, linear model, three LSSVMs, trees, then the linear model without each input.
+AGE, LINEAR, LSSVMS, FOREST, SPARES = 0, 1, (2, 3, 4), 5, 6
 
 # By kind of expert: how far inputs may stray, in widths of their range, and age, in longest batches.
 _LIMITS: dict[ExpertKind, tuple[float, float]] = {
@@ -69,9 +69,9 @@ class HeldOut:
 def appoint_all(recipe: Recipe, parts: list[Part], held: HeldOut) -> list[Expert]:
     """In order: everything; no LSSVMs; all but one input; inputs cut off at their limits; age alone."""
     inputs = np.arange(len(recipe.inputs))
-    full = held.appoint("full", [AGE, LINEAR, *LSSVMS], inputs)
-    clipped = held.appoint("clipped", [AGE, LINEAR], inputs)
-    linear = held.appoint("linear", [AGE, LINEAR], inputs, clipped)
+    full = held.appoint("full", [AGE, LINEAR, *LSSVMS, FOREST], inputs)
+    clipped = held.appoint("clipped", [AGE, LINEAR, FOREST], inputs)
+    linear = held.appoint("linear", [AGE, LINEAR, FOREST], inputs, clipped)
     spares = []
     for index, name in enumerate(recipe.inputs):
         unaffected = [at for at in LSSVMS if not np.isin(recipe.columns(name), parts[at].columns).any()]

@@ -7,7 +7,7 @@ from fermsense.analysis.reactor.experts import Expert
 from fermsense.analysis.reactor.features import COUNTER_SUFFIX, Term
 from fermsense_lab.learning.scores import largest_relative_error, rmse, rmse_interval
 from fermsense_lab.reactor.charts import Course, draw_courses, quantity
-from fermsense_lab.reactor.panel import AGE, LSSVMS
+from fermsense_lab.reactor.panel import AGE, FOREST, LSSVMS
 from fermsense_lab.reactor.training import Trained
 from fermsense_lab.report import Report, Words
 
@@ -221,8 +221,9 @@ def _experts(report: Report, trained: Trained) -> None:
         }[expert.kind]
 
     def shares(expert: Expert) -> list[str]:
-        lssvm, age = np.isin(expert.scope.parts, LSSVMS), expert.scope.parts == AGE
-        return [f"{100 * expert.weights[rows].sum():.0f} %" for rows in (lssvm, ~lssvm & ~age, age)]
+        lssvm, trees, age = (np.isin(expert.scope.parts, parts) for parts in (LSSVMS, FOREST, AGE))
+        linear = ~(lssvm | trees | age)
+        return [f"{100 * expert.weights[rows].sum():.0f} %" for rows in (lssvm, trees, linear, age)]
 
     level = np.asarray(np.median(trained.dataset.examples.value))
     report.heading(("Who answers when", "各模型的分工"))
@@ -230,6 +231,7 @@ def _experts(report: Report, trained: Trained) -> None:
         (
             ("Status", "状态"),
             "LSSVM",
+            ("Trees", "随机树"),
             _METHODS["linear"],
             method_names(trained)["age"],
             ("Typical error", "典型误差"),

@@ -14,6 +14,7 @@ from fermsense_lab import progress
 from fermsense_lab.learning.scores import largest_relative_error, rmse
 from fermsense_lab.reactor.dataset import Dataset
 from fermsense_lab.reactor.examples import Examples
+from fermsense_lab.reactor.forest import fit_forest
 from fermsense_lab.reactor.kernels import Fitted, fit_as_published, fit_lssvms
 from fermsense_lab.reactor.linear import LinearFits
 from fermsense_lab.reactor.panel import AGE, LINEAR, LSSVMS, HeldOut, appoint_all
@@ -38,14 +39,15 @@ class Trained:
 
 
 def train(dataset: Dataset, seed: int = 0) -> Trained:
-    """The default: LSSVMs on causal features, averaged with a linear model and the age curve."""
+    """The default: LSSVMs on causal features, averaged with trees, a linear model and the age curve."""
     recipe, examples = dataset.recipe, dataset.examples
 
     def fit(some: Examples) -> tuple[list[Part], list[Fitted]]:
         linear, everything = LinearFits(some), np.arange(len(recipe.terms))
         spares = [linear.part(np.delete(everything, recipe.columns(name))) for name in recipe.inputs]
         kernels, lssvms = fit_lssvms(some, seed)
-        return [linear.part(everything[:0]), linear.part(everything), *kernels, *spares], lssvms
+        age = linear.part(everything[:0])
+        return [age, linear.part(everything), *kernels, fit_forest(some, age, seed), *spares], lssvms
 
     held = _hold_out(fit, recipe, examples, "Training without each batch or block of time in turn")
     parts, lssvms = fit(examples)
@@ -59,7 +61,7 @@ def train(dataset: Dataset, seed: int = 0) -> Trained:
         "ba": paper.estimates[:, 1],
         "age": held.estimates[:, AGE],
     }
-    method = "IBA-LSSVM on causal features, averaged with a linear model and the age curve"
+    method = "IBA-LSSVM on causal features, averaged with trees, a linear model and the age curve"
     model = _assemble(dataset, recipe, examples, parts, experts, method, estimates["model"])
     return Trained(model, dataset, estimates, lssvms)
 

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from fermsense.analysis.arrays import Floats, Ints, Mask
+from fermsense.analysis.forest import Forest
 from fermsense.analysis.machines import Machine, squared_distances
 from fermsense.analysis.reactor.correction import Errors
 
@@ -37,7 +38,7 @@ class Part(Struct, kw_only=True):
     columns: Ints
     low: Floats
     high: Floats
-    machine: Machine | None = None
+    machine: Machine | Forest | None = None
     support: Support | None = None
 
     def estimate(self, features: Floats) -> Floats:
