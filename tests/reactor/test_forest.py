@@ -11,9 +11,8 @@ def grown(seed, rows=200):
     random = np.random.default_rng(seed)
     x, unseen = random.normal([0, 1000, -5], [1, 50, 0.01], (2, rows, 3))
     y = np.sin(x[:, 0]) + x[:, 1] / 50
-    return ExtraTreesRegressor(5, min_samples_leaf=2, max_depth=1 + 2 * seed, random_state=seed).fit(
-        x, y
-    ), unseen
+    trees = ExtraTreesRegressor(5, min_samples_leaf=2, max_depth=1 + 2 * seed, random_state=seed)
+    return trees.fit(x, y), unseen
 
 
 @pytest.mark.parametrize(("seed", "rows"), [(0, 200), (2, 200), (6, 200), (1, 3)])

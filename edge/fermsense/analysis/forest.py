@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from fermsense.analysis.arrays import Floats, Ints
+from fermsense.analysis.machines import require_shape
 
 MAX_DEPTH = 32
 
@@ -26,8 +27,7 @@ class Forest(Struct, frozen=True, kw_only=True, tag_field="machine", tag="forest
         links = np.append(self.roots, self.children)
         if not (self.roots.size and 0 <= links.min() <= links.max() < nodes and self.depth <= MAX_DEPTH):
             raise ValueError(f"a forest's trees must keep to its nodes, and to a depth of {MAX_DEPTH}")
-        if not np.isfinite(self.values).all():
-            raise ValueError("a forest holds a value that is not a finite number")
+        require_shape("a forest", self.values, (nodes,))
 
     def decide(self, x: Floats) -> Floats:
         rows, nodes = np.arange(len(x))[:, None], np.tile(self.roots, (len(x), 1))

@@ -34,22 +34,22 @@ def clean(curves: Path, batches: Path | None, options: TableOptions) -> None:
     from fermsense.files.output import write_csv
 
     names: list[tuple[str, str]] = []
-    parts, positions, total = [], [], 0
+    parts, positions = [], []
     for batch, probe, series, curve in _cleaned(curves, batches, options):
-        count = len(series.time_h)
+        assert series.order is not None
         cleaned, outlier = judge_readings(series, curve)
-        columns = [np.full(count, len(names)), series.time_h, series.temperature, cleaned.round(4), outlier]
+        sources = np.full(len(cleaned), len(names))
+        columns = [sources, series.time_h, series.temperature, cleaned.round(4), outlier]
         parts.append(np.rec.fromarrays(columns))
-        positions.append(total + np.arange(count) if series.order is None else series.order)
+        positions.append(series.order)
         names.append((batch, probe))
-        total += count
     header = ["batch", "time_h", "temperature", "cleaned", "outlier"]
     header += ["probe"] * any(probe for _, probe in names)
     # Rows become Python objects a few at a time: all at once they would take several times the memory.
     readings, order = np.concatenate(parts), np.argsort(np.concatenate(positions), kind="stable")
     rows = (
         (names[source][0], *values, names[source][1])[: len(header)]
-        for some in np.array_split(order, total // 10_000 + 1)
+        for some in np.array_split(order, len(order) // 10_000 + 1)
         for source, *values in readings[some].tolist()
     )
     write_csv(sys.stdout, header, rows)
