@@ -49,7 +49,7 @@ PARSERS = {
     "OPUS": Parser(files.opus, 5_000),
     "Ocean and NIRscan exports": Parser(files.exports, 5_000),
     ".npz models": Parser(models.plain, 3_000),
-    ".tflite models": Parser(models.lite, 1_000),
+    ".tflite models": Parser(models.lite, 1_900),
     "commands as JSON": Parser(commands.plain, 15_000, ()),
     "signed commands": Parser(commands.signed, 12_000, ()),
     "configurations": Parser(configuration.configurations, 15_000),
