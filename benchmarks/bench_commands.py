@@ -7,26 +7,14 @@ included, so a ratio far below ten says that start-up is most of it. A row gives
 size against the usual size, and its name gives the peak memory at both.
 """
 
-import json
 import shlex
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.bench_page import build
-from benchmarks.figures import Figure
+from benchmarks.figures import Figure, command_cost
 from tests.support.waiting import free_port
 
-# The process reports its own peak: `getrusage` would carry over the parent's.
-LAUNCHER = """
-import atexit, importlib, sys, time
-def report():
-    peak_kib = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
-    print([time.process_time(), int(peak_kib) / 1024], file=sys.stderr)
-atexit.register(report)
-importlib.import_module(sys.argv.pop(1).replace("-", "_") + ".cli").main()
-"""
 PITS = "site/curves.csv --batches site/batches.csv"
 # Each name is the start of its command.
 COMMANDS = {
@@ -68,10 +56,7 @@ def run(folder, command):
     """CPU seconds and peak MiB."""
     words, _, target = command.partition(" > ")
     with (folder / (target or "output")).open("w") as output:
-        launch = [sys.executable, "-c", LAUNCHER, *shlex.split(words)]
-        done = subprocess.run(launch, cwd=folder, stdout=output, stderr=subprocess.PIPE, text=True)
-    assert done.returncode == 0, f"{command}: {done.stderr}"
-    return json.loads(done.stderr.splitlines()[-1])
+        return command_cost(*shlex.split(words), cwd=folder, stdout=output)
 
 
 def prepare(folder, scale):

@@ -17,15 +17,13 @@ Yeast: Hochschule Mannheim (PSenck/biomoni). IndPenSim, simulated: Goldrick et a
 credited to Fortuna et al.
 """
 
-import subprocess
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.figures import Figure, cpu_seconds
+from benchmarks.figures import Figure, command_cost, cpu_seconds
 from fermsense import model_files
 from fermsense.analysis.data import LabValues
 from fermsense.analysis.reactor.estimator import Estimator
@@ -46,11 +44,6 @@ SETS = [
     ("IndPenSim (simulated)", "indpensim_simulated", "biomass_g_l", 12, 4, 0.465, 0.285),
     ("Debutanizer", "debutanizer", "c4", None, 4, 0.126, 0.0395),
 ]
-# Runs a command and prints its CPU seconds and peak KiB.
-METERED = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss)"""
 
 
 def part_of(run, rows):
@@ -108,14 +101,11 @@ def training_cost(batches):
         log = Path(folder) / "log.csv"
         with log.open("w", newline="") as stream:
             write_csv(stream, ("batch", "time_h", *INPUTS, TARGET), labelled_rows(batches))
-        lab = Path(sys.executable).with_name("fermsense-lab")
-        command = [lab, "train", "reactor", log, "--target", TARGET, "-o", log.with_suffix(".npz")]
-        seconds, kib = map(float, subprocess.check_output([sys.executable, "-c", METERED, *command]).split())
+        arguments = ["train", "reactor", log, "--target", TARGET, "-o", log.with_suffix(".npz")]
+        seconds, mib = command_cost("fermsense-lab", *arguments)
     what, usual = f"Training on {500 * batches:,} labelled rows (simulated)", batches == 20
     yield Figure(f"{what}: CPU", seconds, "s", target="< 60" * usual, met=seconds < 60 if usual else None)
-    yield Figure(
-        f"{what}: memory", kib / 1024, "MiB", target="< 1,024" * usual, met=kib < 2**20 if usual else None
-    )
+    yield Figure(f"{what}: memory", mib, "MiB", target="< 1,024" * usual, met=mib < 1024 if usual else None)
 
 
 def labelled_rows(batches):
